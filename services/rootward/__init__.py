@@ -1,0 +1,1 @@
+"""Rootward: an open autonomous SRE. Its Python modules are internal; see docs/interfaces.md."""

@@ -1,0 +1,1 @@
+"""Buses and stores: the only importers of their clients."""

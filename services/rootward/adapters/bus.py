@@ -1,0 +1,65 @@
+"""What a bus does. tests/contracts/test_bus.py holds every implementation to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from rootward.events.topics import Topic
+
+
+@dataclass(frozen=True)
+class Message:
+    """On a compacted topic a later message replaces an earlier one with its key."""
+
+    topic: Topic
+    partition: int
+    payload: bytes | None  # None deletes the key
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    partition: int
+    offset: int
+    payload: bytes
+
+
+class Subscription(Protocol):
+    """One member of a group. Use it from one thread."""
+
+    def poll(self, timeout_s: float) -> list[Delivery]:
+        """The next messages, in order within each partition. Blocks only if there are none."""
+
+    def commit(self, partition: int, next_offset: int) -> None:
+        """The group needs nothing before `next_offset` again."""
+
+    def close(self) -> None: ...
+
+
+class Bus(Protocol):
+    """Safe to share between threads. Every method may block, and raise Unavailable."""
+
+    def partitions(self, topic: Topic) -> int: ...
+
+    def send(self, messages: Sequence[Message]) -> None:
+        """Returns once all are durable, in order. After Unavailable, some may have been sent."""
+
+    def subscribe(
+        self,
+        group: str,
+        topic: Topic,
+        on_assign: Callable[[int], int | None],
+        on_revoke: Callable[[int], None],
+    ) -> Subscription:
+        """Both callbacks run inside `poll`, with a partition's number.
+
+        `on_assign` returns the offset to start at, or None for the group's last commit.
+        """
+
+    def latest(self, topic: Topic, partition: int) -> dict[str, bytes]:
+        """The current payload of each key of a compacted topic."""
+
+    def check(self) -> None:
+        """Raises Unavailable if messages could not be sent now."""
+
+    def close(self) -> None: ...

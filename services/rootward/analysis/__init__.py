@@ -1,0 +1,1 @@
+"""Pure logic: traces, baselines, topology and ranking."""

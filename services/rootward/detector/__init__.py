@@ -1,0 +1,1 @@
+"""Compares each service's windows with its baselines."""

@@ -1,0 +1,21 @@
+"""The failures that are expected, and so are shown as one message instead of a traceback."""
+
+
+class RootwardError(Exception):
+    """The message names the cause and the remedy."""
+
+
+class BadInput(RootwardError):
+    """A file, request, argument or setting cannot be used. Trying again will not help."""
+
+
+class TooLarge(BadInput):
+    """Input is past one of the documented limits."""
+
+
+class Unavailable(RootwardError):
+    """A server or the disk cannot do the work now. Trying again later may help."""
+
+
+class IncompatibleData(RootwardError):
+    """Stored data is in a format that this version cannot open."""

@@ -1,0 +1,32 @@
+"""Keeps schemas/ in step with the dataclasses: `python -m rootward.events.catalogue`.
+
+A record whose shape changed gets a new version. A released version is never edited.
+"""
+
+import json
+
+from rootward.events.alerts import Alert, Focus
+from rootward.events.avro import schema_of
+from rootward.events.codec import SCHEMA_FOLDER, Schema, versions
+from rootward.events.incidents import Incident
+from rootward.events.plumbing import Checkpoint, DeadLetter
+from rootward.events.telemetry import Batch, Watermark
+
+RECORDS: list[type] = [Batch, Watermark, Alert, Focus, Incident, DeadLetter, Checkpoint]
+
+
+def current_schema(record: type) -> Schema:
+    return Schema.parse(json.dumps(schema_of(record), indent=2) + "\n")
+
+
+def main() -> None:
+    for record in RECORDS:
+        schema, known = current_schema(record), versions(record.__name__)
+        if not known or known[-1].fingerprint != schema.fingerprint:
+            file = SCHEMA_FOLDER / f"{record.__name__}.v{len(known) + 1}.avsc"
+            file.write_text(schema.text, encoding="utf-8")
+            print(f"wrote {file.name}")
+
+
+if __name__ == "__main__":
+    main()

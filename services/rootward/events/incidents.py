@@ -1,0 +1,82 @@
+"""What the observer concludes."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from rootward.events.alerts import Alert, Severity
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    AWAITING_APPROVAL = "awaiting_approval"
+    REPAIRING = "repairing"
+    ESCALATED = "escalated"
+    RESOLVED = "resolved"
+
+
+class EntityKind(StrEnum):
+    SERVICE = "service"
+    NODE = "node"
+    NAMESPACE = "namespace"
+
+
+@dataclass(frozen=True)
+class Entity:
+    """Something that can be blamed."""
+
+    kind: EntityKind
+    name: str
+    namespace: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One fact that an engineer can check. `source` is traces, logs, metrics or alerts."""
+
+    source: str
+    text: str
+    since_ns: int | None = None
+    before: float | None = None
+    after: float | None = None
+    unit: str = ""
+    trace_id: str = ""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A suspect. `kind` is a string because its vocabulary grows."""
+
+    entity: Entity
+    kind: str
+    confidence: float
+    evidence: list[Evidence]
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One of the top causes in the fault tree, with the calls that lead down to it."""
+
+    path: list[str]
+    calls: list[int]
+    pagerank: float
+
+
+@dataclass(frozen=True)
+class Incident:
+    """All that is known of one fault. A higher revision replaces a lower one."""
+
+    stream: str
+    id: str
+    revision: int
+    title: str
+    status: Status
+    severity: Severity
+    opened_ns: int
+    updated_ns: int
+    began_ns: int
+    causes: list[Cause]
+    resolved_ns: int | None = None
+    resolution: str = ""
+    affected: list[str] = field(default_factory=list)
+    fault_tree: list[Branch] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)

@@ -1,0 +1,23 @@
+"""The topics. A service with state reads exactly one, so rereading it repeats its decisions."""
+
+from enum import Enum
+
+
+class Topic(Enum):
+    TELEMETRY = "telemetry"
+    SUMMARIES = "summaries"
+    OBSERVATIONS = "observations"
+    INCIDENTS = "incidents"
+    DEAD_LETTERS = "dead-letters"
+    SCHEMAS = "schemas"
+    SUMMARIZER_STATE = "summarizer-state"
+    DETECTOR_STATE = "detector-state"
+    OBSERVER_STATE = "observer-state"
+
+    @property
+    def compacted(self) -> bool:
+        return self in (Topic.DEAD_LETTERS, Topic.SCHEMAS) or self.value.endswith("-state")
+
+    @property
+    def partitioned(self) -> bool:
+        return self not in (Topic.INCIDENTS, Topic.DEAD_LETTERS, Topic.SCHEMAS)

@@ -1,0 +1,1 @@
+"""Turns OTLP, Zipkin and alert webhooks into durable events."""

@@ -1,0 +1,1 @@
+"""Writes telemetry and incidents to the store, and expires them."""

@@ -1,0 +1,1 @@
+"""Groups signals and alerts into incidents and ranks their causes."""

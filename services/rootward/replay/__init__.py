@@ -1,0 +1,1 @@
+"""Turns files into one stream of events in time order."""

@@ -1,0 +1,1 @@
+"""Wiring: runs the services' handlers directly, embedded or on Kafka."""

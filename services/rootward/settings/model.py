@@ -1,0 +1,134 @@
+"""The settings. `[kafka] tls` in rootward.toml is ROOTWARD_KAFKA_TLS in the environment."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
+
+MEBIBYTE = 2**20
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class GatewaySettings(Section):
+    max_body_bytes: int = Field(
+        default=32 * MEBIBYTE, gt=0, description="Largest request, as sent."
+    )
+    max_decompressed_bytes: int = Field(
+        default=64 * MEBIBYTE, gt=0, description="Largest request after decompression."
+    )
+    webhook_secret: SecretStr | None = Field(
+        default=None, description="Key of Grafana's HMAC signature."
+    )
+    webhook_signature_header: str = Field(
+        default="X-Grafana-Alerting-Signature", description="Header that holds the signature."
+    )
+    webhook_timestamp_header: str | None = Field(
+        default=None,
+        description="Header that holds the signed timestamp, if Grafana is set to send one.",
+    )
+    webhook_max_age_s: float = Field(
+        default=300, gt=0, description="A signed timestamp further than this from now is refused."
+    )
+
+
+class KafkaSettings(Section):
+    bootstrap_servers: str = Field(
+        default="127.0.0.1:9092", description="Brokers, comma-separated."
+    )
+    prefix: str = Field(
+        default="rootward", pattern=r"^[\w.-]+$", description="Begins each topic and group name."
+    )
+    partitions: int = Field(
+        default=6, ge=1, description="Partitions of each topic, when it is created."
+    )
+    replication: int = Field(
+        default=-1, description="Replicas of each topic; -1 is the broker's default."
+    )
+    session_timeout_s: float = Field(
+        default=15, ge=6, description="A silent worker loses its partitions after this long."
+    )
+    tls: bool = Field(default=False, description="Connect with TLS.")
+    ca_file: Path | None = Field(
+        default=None, description="Certificates to trust, if not the system's."
+    )
+    cert_file: Path | None = Field(default=None, description="Client certificate, for mutual TLS.")
+    key_file: Path | None = Field(default=None, description="Its private key.")
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        default=None, description="Turns SASL on."
+    )
+    sasl_username: str = Field(default="", description="SASL user.")
+    sasl_password: SecretStr | None = Field(default=None, description="SASL password.")
+
+
+class SearchSettings(Section):
+    url: str = Field(default="http://127.0.0.1:9200", description="The search server.")
+    engine: Literal["elasticsearch", "opensearch"] = Field(
+        default="elasticsearch", description="Which server that is."
+    )
+    prefix: str = Field(
+        default="rootward", pattern=r"^[a-z0-9][a-z0-9_-]*$", description="Begins each index name."
+    )
+    username: str = Field(default="", description="User, for basic authentication.")
+    password: SecretStr | None = Field(default=None, description="That user's password.")
+    api_key: SecretStr | None = Field(default=None, description="An Elasticsearch API key.")
+    ca_file: Path | None = Field(
+        default=None, description="Certificates to trust, if not the system's."
+    )
+
+
+class RetentionSettings(Section):
+    raw_hours: float = Field(
+        default=24, gt=0, description="Telemetry is kept this long after arrival."
+    )
+    incident_days: float = Field(
+        default=365,
+        gt=0,
+        description="A finished incident is kept this long after its last change.",
+    )
+
+
+class WindowSettings(Section):
+    length_s: float = Field(default=10, ge=0.5, description="Length of a window.")
+    lateness_s: float = Field(
+        default=10, ge=0, description="How long live data may take to arrive. SDKs batch for 5 s."
+    )
+    skew_s: float = Field(
+        default=5,
+        ge=0,
+        description="How far a child span may lie outside its parent and be joined.",
+    )
+    trace_s: float = Field(
+        default=60, gt=0, description="How long spans wait for their parent to end."
+    )
+    source_expiry_s: float = Field(
+        default=30, gt=0, description="A silent gateway stops holding windows open after this long."
+    )
+    max_buffered_rows: int = Field(
+        default=2_000_000,
+        gt=0,
+        description="Rows that one partition may buffer; more are only stored.",
+    )
+
+
+class Settings(Section):
+    url: str = Field(
+        default="http://127.0.0.1:4318", description="The API that client commands call."
+    )
+    host: str = Field(
+        default="127.0.0.1", description="Address to listen on; only loopback without a token."
+    )
+    token: SecretStr | None = Field(
+        default=None, description="Needed by every route but the health checks."
+    )
+    ingest_token: SecretStr | None = Field(
+        default=None, description="Can send data and nothing else."
+    )
+    timezone: str = Field(default="UTC", description="Zone of times in files that name none.")
+    gateway: GatewaySettings = GatewaySettings()
+    kafka: KafkaSettings = KafkaSettings()
+    search: SearchSettings = SearchSettings()
+    retention: RetentionSettings = RetentionSettings()
+    windows: WindowSettings = WindowSettings()

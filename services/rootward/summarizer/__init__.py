@@ -1,0 +1,1 @@
+"""Joins spans and logs by trace, and tallies each window."""

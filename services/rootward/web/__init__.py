@@ -1,0 +1,1 @@
+"""What every HTTP service shares: tokens, health and metrics."""
