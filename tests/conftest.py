@@ -1,0 +1,91 @@
+"""Real servers, and a clean environment, for every test.
+
+A server comes from its ROOTWARD_TEST_* variable, else from Docker, else it is started natively.
+Tests share it, so each uses topics or indices with a prefix of its own.
+"""
+
+import os
+from contextlib import contextmanager
+
+import pytest
+
+from tests.servers import kafka as brokers
+from tests.servers import search
+from tests.servers.downloads import Missing
+from tests.servers.processes import docker_runs
+
+SERVER_FIXTURES = {"kafka", "secure_kafka", "elasticsearch", "opensearch"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(config, items):
+    """A test that gets its server by `request.getfixturevalue` has to mark itself."""
+    for item in items:
+        if SERVER_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.stack)
+        if item.get_closest_marker("stack") and not item.get_closest_marker("timeout"):
+            # A first download may take long, and has a deadline of its own.
+            limit = config.getoption("timeout") or float(config.getini("timeout"))
+            item.add_marker(pytest.mark.timeout(limit, func_only=True))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def without_own_settings():
+    """The developer's ROOTWARD_* settings must not point a test at a real system."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("ROOTWARD_") and not name.startswith("ROOTWARD_TEST_"):
+                patch.delenv(name)
+        yield
+
+
+@contextmanager
+def skipped_if_missing(what):
+    try:
+        yield
+    except Missing as error:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"No {what} (see CONTRIBUTING.md): {error}")
+
+
+@pytest.fixture(scope="session")
+def native_kafka():
+    with skipped_if_missing("Kafka"), brokers.native() as listeners:
+        yield listeners
+
+
+@pytest.fixture(scope="session")
+def kafka(request):
+    if address := os.environ.get("ROOTWARD_TEST_KAFKA"):
+        yield brokers.Kafka(address)
+    elif docker_runs():
+        with brokers.in_container() as broker:
+            yield broker
+    else:
+        yield request.getfixturevalue("native_kafka")[0]
+
+
+@pytest.fixture(scope="session")
+def secure_kafka(native_kafka):
+    """Always native, since the test has to know the certificate and the user."""
+    return native_kafka[1]
+
+
+def search_server(name, in_container, native):
+    if url := os.environ.get(f"ROOTWARD_TEST_{name.upper()}"):
+        yield search.SearchServer(url)
+        return
+    with skipped_if_missing(name), (in_container if docker_runs() else native)() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def elasticsearch():
+    yield from search_server(
+        "Elasticsearch", search.elasticsearch_in_container, search.native_elasticsearch
+    )
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    yield from search_server("OpenSearch", search.opensearch_in_container, search.native_opensearch)

@@ -1,0 +1,83 @@
+"""Starting a server on loopback, waiting for it, and leaving nothing behind."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+START_TIMEOUT_S = 240
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        sockets = [held.enter_context(socket.socket()) for _ in range(count)]
+        for one in sockets:
+            one.bind(("127.0.0.1", 0))
+        return [one.getsockname()[1] for one in sockets]
+
+
+@contextmanager
+def scratch_folder(name):
+    """Unlike pytest's tmp_path, it can be handed to another user."""
+    with tempfile.TemporaryDirectory(prefix=f"rootward-{name}-", ignore_cleanup_errors=True) as at:
+        yield Path(at)
+
+
+@contextmanager
+def running(command, folder, is_ready, **options):
+    """Yields once `is_ready()`. The server's output is in `folder`/server.log."""
+    log = folder / "server.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            **options,
+        )
+    try:
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not is_ready():
+            if process.poll() is not None or time.monotonic() > deadline:
+                tail = log.read_text(errors="replace")[-4000:]
+                raise RuntimeError(f"the server in {folder.name} did not start:\n{tail}")
+            time.sleep(0.25)
+        yield
+    finally:
+        # Its data is thrown away, so there is no reason to wait for a clean shutdown.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@cache
+def docker_runs():
+    try:
+        return subprocess.run(["docker", "info"], capture_output=True, timeout=20).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+@contextmanager
+def container(image, ports, environment, is_ready):
+    """`ports` maps the container's ports to the host's, which are published on loopback."""
+    from testcontainers.core.container import DockerContainer
+
+    server = DockerContainer(image).with_envs(**environment)
+    for inside, outside in ports.items():
+        server.with_bind_ports(inside, ("127.0.0.1", outside))
+    with server:
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not is_ready():
+            if time.monotonic() > deadline:
+                tail = b"".join(server.get_logs()).decode(errors="replace")[-4000:]
+                raise RuntimeError(f"{image} did not start:\n{tail}")
+            time.sleep(0.25)
+        yield
