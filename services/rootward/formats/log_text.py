@@ -1,0 +1,56 @@
+"""What the text of a log line says about itself: its level, and whether Docker wrapped it."""
+
+import json
+import re
+
+from rootward.events.telemetry import Level
+
+_LEVELS = {
+    word: level
+    for level, words in {
+        Level.DEBUG: "trace debug dbg verbose fine finer finest",
+        Level.INFO: "info inf information informational notice",
+        Level.WARNING: "warn warning wrn",
+        Level.ERROR: "error err severe",
+        Level.FATAL: "fatal ftl critical crit panic emerg emergency alert",
+    }.items()
+    for word in words.split()
+}
+_LETTERS = dict(zip("DIWEF", list(Level)[1:], strict=True))
+_START_CHARACTERS = 120
+_WORD = "|".join(_LEVELS)
+# In lower case, a word is a level only where it is set off: "retrying after error" has none.
+_LEVEL_WORD = re.compile(
+    rf"(?<![\w./=-])({_WORD.upper()})(?![\w/=-]|\.\w)"
+    rf"|(?i:(?:\[ ?|\[\w+:|<|\||\t|(?:level|lvl|severity)\"? ?[=:] ?\"?)({_WORD})(?=[]>|\t\",]| *$)"
+    rf"|(?:level|lvl|severity)[=:] ?({_WORD})\b"
+    rf"|^[\d\s:.,/TZ+-]*+({_WORD})(?::|\t| -))"
+    r"|^([IWEF])\d{4} \d\d:",  # klog
+    re.ASCII,
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_JSON = json.JSONDecoder(strict=False)
+
+
+def level_named(name: str) -> Level:
+    """The level that a field of its own gives, such as "warn" or "E"."""
+    name = name.strip()
+    return _LEVELS.get(name.lower()) or _LETTERS.get(name.upper(), Level.UNKNOWN)
+
+
+def level_in(text: str) -> Level:
+    """The level that the first level word near the start of a line gives."""
+    start = text[:_START_CHARACTERS]
+    match = _LEVEL_WORD.search(_COLOUR.sub("", start) if "\x1b" in start else start)
+    return level_named(match[match.lastindex or 0]) if match else Level.UNKNOWN
+
+
+def unwrapped(text: str) -> str:
+    """What the program wrote, if `text` is a line of Docker's json-file log; else `text`."""
+    if not (text.startswith("{") and '"log"' in text and '"stream"' in text):
+        return text
+    try:
+        line = _JSON.decode(text).get("log")
+    except (ValueError, RecursionError):
+        return text
+    return line.rstrip() if isinstance(line, str) else text

@@ -1,0 +1,18 @@
+"""What a reader of one kind of file hands back."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rootward.events.alerts import Alert
+from rootward.events.telemetry import Telemetry
+from rootward.formats.decoded import Rejection
+
+Piece = Telemetry | Alert | Rejection
+
+
+class Reading(NamedTuple):
+    """`pieces` reads the file as it is iterated, and raises BadInput if it cannot go on."""
+
+    read_as: str
+    pieces: Iterator[Piece]
+    notes: tuple[str, ...] = ()  # what had to be assumed

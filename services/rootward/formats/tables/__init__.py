@@ -1,0 +1,1 @@
+"""CSV tables of spans, logs and metrics. `reader.read_table` is the way in."""
