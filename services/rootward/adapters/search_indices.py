@@ -1,0 +1,122 @@
+"""The indices on a search server: their names, mappings and format version."""
+
+import re
+from typing import Any
+
+from rootward.adapters.search_client import Json, SearchClient
+from rootward.adapters.store import MAX_LIMIT
+from rootward.errors import IncompatibleData
+from rootward.times import to_datetime
+
+FORMAT_VERSION = 1
+
+BATCHES, LOGS, INCIDENTS = "batches", "logs", "incidents"
+
+_DAY_SUFFIX = re.compile(r"\.(\d{4}-\d\d-\d\d)$")
+
+_KEY = {"type": "keyword"}
+_NUMBER = {"type": "long"}
+_AVRO = {"type": "binary"}
+# Other fields of a document are kept, but not indexed.
+_FIELDS: dict[str, Json] = {
+    BATCHES: {
+        "id": _KEY,
+        "stream": _KEY,
+        "kind": _KEY,
+        "received_ns": _NUMBER,
+        "first_ns": _NUMBER,
+        "last_ns": _NUMBER,
+        "trace_keys": {"type": "long", "doc_values": False},
+        "payload": _AVRO,
+    },
+    LOGS: {
+        "stream": _KEY,
+        "service_key": _KEY,
+        "received_ns": _NUMBER,
+        "position": _NUMBER,
+        "time_ns": _NUMBER,
+        "tokens": {"type": "text", "analyzer": "whitespace", "norms": False},
+    },
+    INCIDENTS: {
+        "id": _KEY,
+        "stream": _KEY,
+        "status": _KEY,
+        "opened_ns": _NUMBER,
+        "received_ns": _NUMBER,
+        "payload": _AVRO,
+    },
+}
+_SETTINGS = {
+    "number_of_shards": 1,
+    "auto_expand_replicas": "0-1",
+    "max_result_window": MAX_LIMIT + 1,
+    # Unless it is set, an index that nobody searches stops refreshing.
+    "refresh_interval": "1s",
+}
+
+
+class Indices:
+    """Such as rootward.logs.2026-01-05. No prefix has a dot, so none matches another's."""
+
+    def __init__(self, client: SearchClient, prefix: str) -> None:
+        self._client = client
+        self._prefix = prefix
+        self._verified = False
+        self._installed = False
+
+    def name(self, family: str, received_ns: int | None = None) -> str:
+        day = "" if received_ns is None else f".{to_datetime(received_ns).date()}"
+        return f"{self._prefix}.{family}{day}"
+
+    def pattern(self, family: str = "") -> str:
+        return f"{self._prefix}.{family}*"
+
+    def verify(self) -> list[str]:
+        """The indices that exist. Raises IncompatibleData if any is newer or foreign."""
+        self._verified = False
+        found = self._client.request("GET", f"/{self.pattern()}/_mapping")
+        for name, index in found.items():
+            _check_format(f"The index {name}", index.get("mappings", {}).get("_meta"))
+        self._verified = True
+        return list(found)
+
+    def prepare_to_read(self) -> None:
+        """Changes nothing, so that a reader needs no right to write."""
+        if not self._verified:
+            self.verify()
+
+    def prepare_to_write(self) -> None:
+        """With templates, whichever worker first writes to an index creates it correctly."""
+        self.prepare_to_read()
+        if self._installed:
+            return
+        found = self._client.request("GET", f"/_index_template/{self.pattern()}")
+        for one in found.get("index_templates", []):
+            _check_format(f"The index template {one['name']}", one["index_template"].get("_meta"))
+        meta = {"application": "rootward", "format_version": FORMAT_VERSION}
+        for family, fields in _FIELDS.items():
+            mappings = {"_meta": meta, "dynamic": False, "properties": fields}
+            template = {
+                "index_patterns": [self.pattern(family)],
+                "priority": 500,
+                "_meta": meta,
+                "template": {"settings": _SETTINGS, "mappings": mappings},
+            }
+            self._client.request("PUT", f"/_index_template/{self.name(family)}", template)
+        self._installed = True
+
+    def drop_days_before(self, time_ns: int) -> None:
+        first_kept = str(to_datetime(time_ns).date())
+        for name in self.verify():
+            if (day := _DAY_SUFFIX.search(name)) and day[1] < first_kept:
+                self._client.request("DELETE", f"/{name}")
+
+
+def _check_format(what: str, meta: Any) -> None:
+    if not meta or meta.get("application") != "rootward":
+        raise IncompatibleData(f"{what} is not Rootward's: choose another search.prefix.")
+    if (version := meta.get("format_version")) != FORMAT_VERSION:
+        raise IncompatibleData(
+            f"{what} has format version {version}, and this Rootward reads {FORMAT_VERSION}: "
+            "upgrade Rootward, or choose another search.prefix."
+        )
