@@ -10,6 +10,7 @@ from rootward.events.alerts import Alert
 from rootward.events.telemetry import Telemetry
 from rootward.formats import archives
 from rootward.formats.decoded import Rejection
+from rootward.formats.json_files import read_json
 from rootward.formats.reading import Reading
 from rootward.formats.tables.reader import read_table
 from rootward.formats.text import TextFile
@@ -18,6 +19,7 @@ MAX_PROBLEMS = 5
 
 # Tried in order. Each answers None for another's file, and raises BadInput for a near miss.
 READERS: list[Callable[[TextFile, tzinfo], Reading | None]] = [
+    read_json,
     read_table,
 ]
 EXPECTED = (
