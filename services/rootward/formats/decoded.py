@@ -1,15 +1,17 @@
 """What a reader returns, and the checks by which it leaves out one item and goes on."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from rootward.errors import BadInput
 from rootward.events.telemetry import Telemetry
 from rootward.times import LATEST
 
 
-class Rejection(NamedTuple):
+@dataclass(frozen=True)
+class Rejection:
     """One span, record or point that was left out."""
 
     where: str
@@ -22,6 +24,13 @@ class Decoded:
 
     tables: list[Telemetry] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
+
+    def add(self, table: type[Telemetry], rows: Sequence[tuple[Any, ...]]) -> None:
+        if rows:
+            self.tables.append(table.of(rows))
+
+    def reject(self, where: str, problem: "Malformed") -> None:
+        self.rejected.append(Rejection(where, str(problem)))
 
 
 class Malformed(BadInput):

@@ -1,0 +1,55 @@
+"""The routes that take data in. Each answers only once its events are durable."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from fastapi import APIRouter
+from prometheus_client import Counter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from rootward.errors import RootwardError
+from rootward.gateway.bodies import Lane
+from rootward.gateway.intake import Intake, Publish
+from rootward.settings.model import Settings
+from rootward.web.access import Access, allow
+
+_TELEMETRY_THREADS = 4
+_WEBHOOK_THREADS = 2
+
+_REFUSED = Counter("rootward_gateway_refused", "Requests refused whole.", ["route", "reason"])
+
+
+def router(
+    settings: Settings, publish: Publish, now_ns: Callable[[], int] = time.time_ns
+) -> APIRouter:
+    """`publish` blocks until the events are durable, or raises Unavailable.
+
+    It is called from several threads at once, and never on the event loop.
+    """
+    routes = APIRouter()
+    intake = Intake(settings.gateway, publish, now_ns)
+    telemetry = Lane(_TELEMETRY_THREADS, settings.gateway.max_body_bytes)
+    webhooks = Lane(_WEBHOOK_THREADS, settings.gateway.max_body_bytes)
+
+    def add(
+        path: str, take: Callable[[str, Request, bytes], Response], lane: Lane, access: Access
+    ) -> None:
+        @routes.api_route(path, methods=["POST", "PUT"] if lane is webhooks else ["POST"])
+        @allow(access)
+        async def endpoint(request: Request) -> Response:
+            try:
+                return await lane.run(request, partial(take, path, request))
+            except RootwardError as error:
+                _REFUSED.labels(path, type(error).__name__).inc()
+                raise
+
+    add("/v1/traces", partial(intake.otlp, "traces"), telemetry, Access.INGEST)
+    add("/v1/logs", partial(intake.otlp, "logs"), telemetry, Access.INGEST)
+    add("/v1/metrics", partial(intake.otlp, "metrics"), telemetry, Access.INGEST)
+    add("/api/v2/spans", intake.zipkin, telemetry, Access.INGEST)
+    add("/api/replays/events", intake.replay, telemetry, Access.INGEST)
+    add("/webhooks/grafana", intake.webhook, webhooks, Access.WEBHOOK)
+    add("/webhooks/alertmanager", intake.webhook, webhooks, Access.INGEST)
+    return routes
