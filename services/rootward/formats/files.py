@@ -1,6 +1,7 @@
 """From paths to telemetry and alerts, with a report on each file."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import Path
@@ -17,7 +18,8 @@ from rootward.formats.text import TextFile
 
 MAX_PROBLEMS = 5
 
-# Tried in order. Each answers None for another's file, and raises BadInput for a near miss.
+# Tried in order. Each answers None for another's file, and raises BadInput for a near miss,
+# which is reported if no later one takes the file.
 READERS: list[Callable[[TextFile, tzinfo], Reading | None]] = [
     read_json,
     read_table,
@@ -56,7 +58,8 @@ def read_files(
             if on_file:
                 on_file(report.name)
             try:
-                _read(TextFile(report.name, member.data), zone, keep, report)
+                with closing(TextFile(report.name, member.data)) as file:
+                    _read(_recognise(file, zone), keep, report)
             except BadInput as error:
                 report.failure = str(error)
             except OSError as error:
@@ -65,16 +68,22 @@ def read_files(
         yield report
 
 
-def _read(
-    file: TextFile, zone: tzinfo, keep: Callable[[Telemetry | Alert], None], report: FileReport
-) -> None:
+def _recognise(file: TextFile, zone: tzinfo) -> Reading:
     if not file.head.strip():
         raise BadInput(f"is empty; expected {EXPECTED}")
     if file.is_binary:
         raise BadInput(f"is not text, nor gzip, xz, bzip2, tar or zip; expected {EXPECTED}")
-    reading = next(filter(None, (reader(file, zone) for reader in READERS)), None)
-    if reading is None:
-        raise BadInput(f"is not understood; expected {EXPECTED}")
+    near_miss = None
+    for reader in READERS:
+        try:
+            if reading := reader(file, zone):
+                return reading
+        except BadInput as error:
+            near_miss = near_miss or error
+    raise near_miss or BadInput(f"is not understood; expected {EXPECTED}")
+
+
+def _read(reading: Reading, keep: Callable[[Telemetry | Alert], None], report: FileReport) -> None:
     report.read_as, report.notes = reading.read_as, reading.notes
     for piece in reading.pieces:
         if isinstance(piece, Rejection):

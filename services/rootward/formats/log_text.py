@@ -40,9 +40,12 @@ def level_named(name: str) -> Level:
 
 def level_in(text: str) -> Level:
     """The level that the first level word near the start of a line gives."""
-    start = text[:_START_CHARACTERS]
-    match = _LEVEL_WORD.search(_COLOUR.sub("", start) if "\x1b" in start else start)
+    match = _LEVEL_WORD.search(uncoloured(text[:_START_CHARACTERS]))
     return level_named(match[match.lastindex or 0]) if match else Level.UNKNOWN
+
+
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def unwrapped(text: str) -> str:

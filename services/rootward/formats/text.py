@@ -49,6 +49,9 @@ class TextFile:
         self._text.seek(0)
         return self._text
 
+    def close(self) -> None:
+        self._text.close()
+
     @property
     def is_binary(self) -> bool:
         sample = self.head[:2048]

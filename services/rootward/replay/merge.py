@@ -16,6 +16,8 @@ BATCH_ROWS = 10_000
 BATCH_BYTES = 4 * 10**6
 # Runs merged at once, each with one batch in memory.
 _FAN_IN = 32
+# JSON lines may give a table for every row.
+_TABLE_OVERHEAD_BYTES = 2000
 
 # Where a sorted run's batches lie in the spill file: offsets and lengths.
 _Run = list[tuple[int, int]]
@@ -99,7 +101,7 @@ class Sorter:
     def add(self, table: Telemetry) -> None:
         self._held.append(table)
         self._rows += len(table)
-        self._bytes += size_of(table)
+        self._bytes += size_of(table) + _TABLE_OVERHEAD_BYTES
         if self._rows > self._max_rows or self._bytes > self._max_bytes:
             self._runs.append(self._write([_in_order(self._held)]))
             self._held, self._rows, self._bytes = [], 0, 0

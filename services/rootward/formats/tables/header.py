@@ -68,7 +68,8 @@ _NAMES = {
     Role.VALUE: "value metricvalue val",
     Role.UNIT: "unit units metricunit",
     Role.NAME: "name",
-    Role.IGNORED: "index idx id row rownumber no note notes comment comments description",
+    Role.IGNORED: "index idx id row rownumber no note notes comment comments remark remarks"
+    " description",
 }
 _KNOWN = {
     name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
@@ -123,6 +124,12 @@ class Header:
 
     def has(self, *roles: Role) -> bool:
         return bool(self.all(*roles))
+
+    def forget(self, column: int) -> None:
+        """For a column whose cells show that it is not what its name suggests."""
+        self._columns = {
+            role: [at for at in columns if at != column] for role, columns in self._columns.items()
+        }
 
     @property
     def recognised(self) -> int:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import TypeVar
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rootward.formats.log_text import uncoloured
 from rootward.formats.names import UNKNOWN_SERVICE, span_number, workload_of
 from rootward.formats.tables.header import Header, Role
 from rootward.formats.tables.numbers import is_gap
@@ -32,7 +34,8 @@ def each(function: Callable[[str], T], cells: Cells) -> list[T]:
 
 
 def _tidy(cell: str) -> str:
-    return "" if is_gap(cell) else cell.strip()
+    """One name is spelled one way, whatever an editor or a terminal added."""
+    return "" if is_gap(cell) else normalize("NFC", uncoloured(cell)).replace("\0", "").strip()
 
 
 def _workload(cell: str) -> str:

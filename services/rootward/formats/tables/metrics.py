@@ -15,7 +15,14 @@ from rootward.formats.names import workload_of
 from rootward.formats.tables.clocks import Clock
 from rootward.formats.tables.header import Role
 from rootward.formats.tables.identity import NAMING_ROLES, named_after, origin, texts
-from rootward.formats.tables.numbers import decimal_mark, floats, holds_numbers, is_gap
+from rootward.formats.tables.numbers import (
+    decimal_mark,
+    floats,
+    holds_numbers,
+    is_gap,
+    unit_in_cells,
+    without_unit,
+)
 from rootward.formats.tables.series_names import split_names
 from rootward.formats.tables.sheet import Cells, Chunk, Sheet
 from rootward.formats.text import quoted
@@ -65,6 +72,9 @@ class MetricTable:
     def __init__(self, sheet: Sheet, times: list[int], zone: tzinfo) -> None:
         self._header = header = sheet.header
         self._service = named_after(sheet.name)
+        for column in header.all(Role.SERVICE):  # "workload" may as well be requests a second
+            if any(sheet.sample[column]) and holds_numbers(sheet.sample[column]):
+                header.forget(column)
         self._name = header.first(Role.METRIC, Role.NAME) if header.has(Role.VALUE) else None
         self._entity = None
         if self._name is None and not header.has(*NAMING_ROLES):
@@ -73,8 +83,9 @@ class MetricTable:
         taken.update(header.all(*NAMING_ROLES, Role.NAMESPACE, Role.UNIT, Role.IGNORED))
         taken.update(header.all(Role.START, Role.END))
         rest = [column for column in range(len(header.names)) if column not in taken]
+        self._units = {at: unit for at in rest if (unit := unit_in_cells(sheet.sample[at]))}
         if self._name is None:
-            named = header.all(Role.VALUE)
+            named = [*header.all(Role.VALUE), *self._units]
             self._values = [at for at in rest if at in named or holds_numbers(sheet.sample[at])]
         else:
             self._values = header.all(Role.VALUE)[:1]
@@ -93,16 +104,22 @@ class MetricTable:
             self._series = [_Series(name, _unit(name)) for name in names]
         else:
             self._series = [_series(*split) for split in split_names(names)]
+        self._series = [
+            series._replace(unit=self._units.get(column, series.unit))
+            for series, column in zip(self._series, self._values, strict=True)
+        ]
 
     def read(self, chunk: Chunk) -> Metrics:
         rows = self._rows(chunk)
         usable = chunk.accepted()
         values = np.empty((len(chunk), len(self._values)))
         for at, column in enumerate(self._values):
-            values[:, at], bad = floats(chunk.columns[column], self._mark)
+            cells, unit = chunk.columns[column], self._units.get(column)
+            numbers = [without_unit(cell, unit) for cell in cells] if unit else cells
+            values[:, at], bad = floats(numbers, self._mark)
             for row in bad:  # reported, though the row's other values are kept
-                cell = quoted(chunk.columns[column][row])
-                chunk.reject(row, f"{self._header.names[column]} {cell} is not a number")
+                cell = f"{self._header.names[column]} {quoted(cells[row])}"
+                chunk.reject(row, f"{cell} is not a number{f' in {unit}' if unit else ''}")
         row_of, series_of = np.nonzero(np.isfinite(values) & usable[:, None])
         points = _points(rows, self._series, row_of, series_of)
         totals = points.map_text(points.name, lambda name: name.endswith("_total"))

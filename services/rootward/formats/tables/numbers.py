@@ -1,6 +1,7 @@
 """Numbers in cells, with either decimal mark."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from math import nan
@@ -22,6 +23,7 @@ _PLAIN = {
     mark: re.compile(rf"[-+]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d{{1,3}})?")
     for mark in ".,"
 }
+_WITH_UNIT = re.compile(r"[-+\d.,]{1,40}\s?([mun\N{MICRO SIGN}]?s|m|[KMGT]i|[kKMGT]?i?B)")
 
 
 def is_gap(cell: str) -> bool:
@@ -43,6 +45,21 @@ def holds_numbers(cells: Cells) -> bool:
     filled = filled or [cell for cell in cells if not is_gap(cell)]
     numbers = sum(bool(plain_number(cell, ".") or plain_number(cell, ",")) for cell in filled)
     return numbers * 2 >= len(filled)
+
+
+def unit_in_cells(cells: Cells) -> str:
+    """The usual unit, if most cells have one: 250m and 128Mi, as `kubectl top` prints them."""
+    filled = [cell.strip() for cell in cells[:20] if not is_gap(cell)]
+    units = Counter(match[1] for match in map(_WITH_UNIT.fullmatch, filled) if match)
+    return units.most_common(1)[0][0] if units.total() * 2 > len(filled) else ""
+
+
+def without_unit(cell: str, unit: str) -> str:
+    """A number in any other unit must not pass for one in this."""
+    cell = cell.strip()
+    if cell.endswith(unit):
+        return cell.removesuffix(unit)
+    return cell if cell == "0" or is_gap(cell) else "?"
 
 
 def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
@@ -74,7 +91,8 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
 def _readings(cells: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
     for cell in cells:
         if "." in cell or "," in cell:
-            yield cell, [mark for mark in ".," if plain_number(cell, mark)]
+            number = cell[: match.start(1)] if (match := _WITH_UNIT.fullmatch(cell)) else cell
+            yield cell, [mark for mark in ".," if plain_number(number, mark)]
 
 
 def floats(cells: Cells, mark: str) -> tuple[NDArray[np.float64], list[int]]:

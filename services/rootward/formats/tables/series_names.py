@@ -9,7 +9,8 @@ _MEASURE = re.compile(
     r"cpu|mem|memory|rss|heap|gc|jvm|disk|diskio|fs|io|net|network|tcp|sockets?|http|grpc|rpc|istio"
     r"|container|process|system|node|pod|lat|latency|duration|response|errors?|success|failure"
     r"|req|requests?|[rqt]ps|throughput|workload|load|restarts?|threads?|connections?|bytes"
-    r"|usage|rate|count|total|avg|mean|min|max|p\d\d+(?:latency)?",
+    r"|usage|rate|count|total|avg|average|mean|min|max|free|used|active|open|idle|swap"
+    r"|p\d\d+(?:latency)?",
     re.IGNORECASE,
 )
 _PEERS_COMPARED = 30
@@ -30,13 +31,15 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str]]:
             metrics_of[entity].add(metric)
             entities_of[metric].append(entity)
 
-    def merit(cut: tuple[str, str, str]) -> tuple[float, bool, bool, int]:
+    def merit(cut: tuple[str, str, str]) -> tuple[float, ...]:
         entity, separator, metric = cut
         peers = [peer for peer in entities_of[metric][:_PEERS_COMPARED] if peer != entity]
         shared = sum(len(metrics_of[entity] & metrics_of[peer]) - 1 for peer in peers)
         rectangles = shared * (len(entities_of[metric]) - 1) / max(len(peers), 1)
         measures = _begins_with_measure(metric)
-        return rectangles, measures, separator not in entity, len(metric if measures else entity)
+        is_shared = len(metrics_of[entity]) > 1
+        length = len(metric if measures else entity)
+        return rectangles, measures, is_shared, separator not in entity, length
 
     result = []
     for name, options in zip(names, cuts, strict=True):

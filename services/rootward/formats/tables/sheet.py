@@ -20,6 +20,9 @@ MAX_ROW_CHARACTERS = 2**20
 _CHUNK_CHARACTERS = 2**20
 _SAMPLE_ROWS = 500
 _DATA = re.compile(r"\s*[-+]?\d[\d\s:.,/TZ+-]*$")
+_TIME = re.compile(r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d")
+_BLANK = " \t\xa0\ufeff-=_`"
+_TOTALS = frozenset({"Total", "TOTAL", "Grand Total", "Sum"})
 
 Cells = Sequence[str]
 
@@ -85,9 +88,9 @@ class Sheet:
         if len(rows) != len(lines) or set(map(len, rows)) != {self._width}:
             return None
         chunk = self._chunk(rows, range(first, first + len(rows)), {})
-        # An empty row or a repeated header can only be where the last column shows one.
-        last = chunk.columns[-1]
-        if ("" in last or self.header.names[-1] in last) and any(map(self._is_filler, rows)):
+        # Filler shows in a row's first cell, so most chunks need no closer look.
+        signs = {cell.strip(_BLANK) for cell in set(chunk.columns[0])}
+        if signs & {"", self.header.names[0], *_TOTALS} and any(map(self._is_filler, rows)):
             return None
         return chunk, len(lines)
 
@@ -132,11 +135,13 @@ class Sheet:
         return not "".join([*row[self._width :], *self.header.names[len(row) :]]).strip()
 
     def _is_filler(self, row: list[str]) -> bool:
-        """An empty or ruled row, a comment, or the header again where files were joined."""
-        if row and row[0].lstrip("\ufeff") == self.header.names[0] and row[0]:
+        """Empty, ruled, a comment, a total, or the header again where files were joined."""
+        first = row[0].strip(_BLANK) if row else ""
+        if not first:
+            return not any(cell.strip(_BLANK) for cell in row)
+        if first == self.header.names[0]:
             return [cell.strip() for cell in row[1:]] == self.header.names[1:]
-        is_comment = len(row) != self._width and row[:1] and row[0].startswith("#")
-        return bool(is_comment) or not any(cell.strip(" \t\xa0-=_") for cell in row)
+        return first in _TOTALS or (first.startswith("#") and len(row) != self._width)
 
     def _chunk(
         self, rows: Sequence[Cells], lines: Sequence[int], problems: dict[int, str]
@@ -187,7 +192,7 @@ def find_sheet(file: TextFile) -> Sheet | None:
             for line in lines
         ]
         for at, row in enumerate(rows[:MAX_TITLE_LINES]):
-            if len(row) < 2 or sum(bool(_DATA.match(cell)) for cell in row) * 2 >= len(row):
+            if len(row) < 2 or _is_data(row):
                 continue
             header = Header(row)
             score = (header.recognised, sum(map(bool, row)))
@@ -196,6 +201,11 @@ def find_sheet(file: TextFile) -> Sheet | None:
                 if _has_rows(sheet) or (at == 0 and not "".join(lines[1:]).strip()):
                     best, best_score = sheet, score
     return best
+
+
+def _is_data(row: list[str]) -> bool:
+    numbers = sum(bool(_DATA.match(cell)) for cell in row)
+    return numbers * 2 >= len(row) or any(map(_TIME.search, row))
 
 
 def _has_rows(sheet: Sheet) -> bool:
