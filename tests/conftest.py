@@ -9,19 +9,26 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.servers import compose, search
 from tests.servers import kafka as brokers
-from tests.servers import search
 from tests.servers.downloads import Missing
 from tests.servers.processes import docker_runs
 
-SERVER_FIXTURES = {"kafka", "secure_kafka", "elasticsearch", "opensearch"}
+STACK_FIXTURES = {
+    "kafka",
+    "secure_kafka",
+    "elasticsearch",
+    "secure_elasticsearch",
+    "opensearch",
+    "docker_compose",
+}
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
     """A test that gets its server by `request.getfixturevalue` has to mark itself."""
     for item in items:
-        if SERVER_FIXTURES.intersection(item.fixturenames):
+        if STACK_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.stack)
         if item.get_closest_marker("stack") and not item.get_closest_marker("timeout"):
             # A first download may take long, and has a deadline of its own.
@@ -86,6 +93,18 @@ def elasticsearch():
     )
 
 
+@pytest.fixture(scope="module")
+def secure_elasticsearch():
+    with skipped_if_missing("Elasticsearch"), search.secure_elasticsearch() as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def opensearch():
     yield from search_server("OpenSearch", search.opensearch_in_container, search.native_opensearch)
+
+
+@pytest.fixture(scope="session")
+def docker_compose():
+    with skipped_if_missing("Docker Compose"):
+        return compose.command()

@@ -2,13 +2,19 @@
 
 import logging
 import secrets
-import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.servers.downloads import cached, maven_artifacts, tool
-from tests.servers.processes import container, free_ports, running, scratch_folder
+from tests.servers.processes import (
+    container,
+    free_ports,
+    prepare,
+    running,
+    scratch_folder,
+    self_signed_certificate,
+)
 
 VERSION = "4.4.0"
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
@@ -71,7 +77,7 @@ def native():
             for mechanism in SASL_MECHANISMS
             if mechanism != "PLAIN"
         ]
-        _run(*java, "kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", config, *users)
+        prepare(*java, "kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", config, *users)
         with running([*java, "kafka.Kafka", config], folder, lambda: _answers(plain)):
             yield Kafka(plain), secure
 
@@ -100,10 +106,7 @@ def _fetch(folder):
 def _security(folder, secure):
     """Makes a self-signed certificate, and returns the properties of the listener."""
     keys = folder / "broker.p12"
-    keytool = [tool("keytool"), "-keystore", keys, "-storepass", secure.password, "-alias", "kafka"]
-    names = ["-dname", "CN=localhost", "-ext", "san=ip:127.0.0.1,dns:localhost"]
-    _run(*keytool, "-genkeypair", "-keyalg", "EC", "-validity", "2", *names)
-    _run(*keytool, "-exportcert", "-rfc", "-file", secure.ca_file)
+    self_signed_certificate(keys, secure.password, secure.ca_file)
     modules = "org.apache.kafka.common.security"
     scram = f"{modules}.scram.ScramLoginModule required;"
     return {
@@ -117,12 +120,6 @@ def _security(folder, secure):
         "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
         "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
     }
-
-
-def _run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    if done.returncode:
-        raise RuntimeError(f"could not prepare Kafka:\n{done.stdout}{done.stderr}")
 
 
 def _answers(address):

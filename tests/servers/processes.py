@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from tests.servers.downloads import tool
+
 START_TIMEOUT_S = 240
 
 
@@ -55,6 +57,20 @@ def running(command, folder, is_ready, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def prepare(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    if done.returncode:
+        raise RuntimeError(f"could not prepare a server:\n{done.stdout}{done.stderr}")
+
+
+def self_signed_certificate(keystore, password, ca_file):
+    """Writes a key for loopback to a PKCS#12 keystore, and its certificate as PEM."""
+    keytool = [tool("keytool"), "-keystore", keystore, "-storepass", password, "-alias", "server"]
+    names = ["-dname", "CN=localhost", "-ext", "san=ip:127.0.0.1,dns:localhost"]
+    prepare(*keytool, "-genkeypair", "-keyalg", "EC", "-validity", "2", *names)
+    prepare(*keytool, "-exportcert", "-rfc", "-file", ca_file)
 
 
 @cache

@@ -2,16 +2,26 @@
 
 import os
 import pwd
+import secrets
 import shutil
+import ssl
 import subprocess
 import zipfile
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 
 from tests.servers.downloads import cached, conda_packages, maven_artifacts, tool
-from tests.servers.processes import container, free_ports, running, scratch_folder
+from tests.servers.processes import (
+    container,
+    free_ports,
+    prepare,
+    running,
+    scratch_folder,
+    self_signed_certificate,
+)
 
 ELASTICSEARCH_VERSION = "8.17.0"
 OPENSEARCH_VERSION = "3.5.0"
@@ -27,19 +37,73 @@ _ONE_NODE = {
 class SearchServer:
     url: str
 
+    @contextmanager
+    def own_prefix(self):
+        """A value for search.prefix. Its indices and templates are deleted afterwards."""
+        prefix = f"test-{secrets.token_hex(6)}"
+        try:
+            yield prefix
+        finally:
+            with httpx.Client(base_url=self.url, timeout=60, trust_env=False) as http:
+                for index in http.get(f"/{prefix}*/_alias").json():
+                    http.delete(f"/{index}")
+                http.delete(f"/_index_template/{prefix}*")
 
+
+@dataclass(frozen=True)
+class SecureSearchServer:
+    url: str
+    ca_file: Path
+    username: str
+    password: str
+
+
+@contextmanager
 def native_elasticsearch():
+    with _elasticsearch() as node:
+        node.settings["xpack.security.enabled"] = "false"
+        with node.started("http", _answers) as url:
+            yield SearchServer(url)
+
+
+@contextmanager
+def secure_elasticsearch():
+    """With TLS and one user."""
+    user, password = "rootward", secrets.token_hex(12)
+    with _elasticsearch() as node:
+        ca_file = node.folder / "ca.pem"
+        self_signed_certificate(node.folder / "config" / "http.p12", password, ca_file)
+        add_user = ["useradd", user, "-p", password, "-r", "superuser"]
+        prepare(node.home / "bin" / "elasticsearch-users", *add_user, env=node.environment)
+        node.settings |= {
+            "xpack.security.enabled": "true",
+            "xpack.security.http.ssl.enabled": "true",
+            "xpack.security.http.ssl.keystore.path": "http.p12",
+            "xpack.security.http.ssl.keystore.password": password,
+        }
+        access = {"auth": (user, password), "verify": ssl.create_default_context(cafile=ca_file)}
+        with node.started("https", lambda url: _answers(url, **access)) as url:
+            yield SecureSearchServer(url, ca_file, user, password)
+
+
+@contextmanager
+def _elasticsearch():
     """Maven has the server with its core modules only: no `GET /`, scripts or delete-by-query."""
     java_home = _java_home()
-    download = cached(f"elasticsearch-{ELASTICSEARCH_VERSION}", _fetch_elasticsearch)
-    home = download / f"elasticsearch-{ELASTICSEARCH_VERSION}"
-    return _native("elasticsearch", "ES", home, java_home, {"xpack.security.enabled": "false"})
+    name = f"elasticsearch-{ELASTICSEARCH_VERSION}"
+    home = cached(name, _fetch_elasticsearch) / name
+    with scratch_folder("elasticsearch") as folder:
+        yield _Node("elasticsearch", "ES", home, java_home, folder)
 
 
+@contextmanager
 def native_opensearch():
     prefix = cached(f"opensearch-{OPENSEARCH_VERSION}", _fetch_opensearch) / "env"
-    home = prefix / "libexec" / "opensearch"
-    return _native("opensearch", "OPENSEARCH", home, prefix / "lib" / "jvm", {})
+    home, java_home = prefix / "libexec" / "opensearch", prefix / "lib" / "jvm"
+    with scratch_folder("opensearch") as folder:
+        node = _Node("opensearch", "OPENSEARCH", home, java_home, folder)
+        with node.started("http", _answers) as url:
+            yield SearchServer(url)
 
 
 def elasticsearch_in_container():
@@ -64,36 +128,40 @@ def _in_container(image, environment):
         yield SearchServer(url)
 
 
-@contextmanager
-def _native(name, variable_prefix, home, java_home, own_settings):
-    http_port, transport_port = free_ports(2)
-    url = f"http://127.0.0.1:{http_port}"
-    with scratch_folder(name) as folder:
+class _Node:
+    """A native server whose installation is in `home`, and all that it writes in `folder`."""
+
+    def __init__(self, program, variable_prefix, home, java_home, folder):
+        self.program, self.home, self.folder = program, home, folder
         for part in ("data", "logs", "tmp"):
             (folder / part).mkdir()
         shutil.copytree(home / "config", folder / "config")
         # The shipped options write logs into the installation, which test runs share.
-        (folder / "config" / "jvm.options").write_text(f"-Djava.io.tmpdir={folder}/tmp\n")
-        settings = {
+        options = folder / "config" / "jvm.options"
+        options.write_text(options.read_text().replace("logs/", f"{folder}/logs/"))
+        self.settings = {
             **_ONE_NODE,
-            **own_settings,
             "network.host": "127.0.0.1",
-            "http.port": http_port,
-            "transport.port": transport_port,
             "path.data": folder / "data",
             "path.logs": folder / "logs",
         }
-        environment = {
+        self.environment = {
             "PATH": os.environ["PATH"],
             f"{variable_prefix}_JAVA_HOME": str(java_home),
             f"{variable_prefix}_JAVA_OPTS": _JAVA_OPTIONS,
             f"{variable_prefix}_PATH_CONF": str(folder / "config"),
             f"{variable_prefix}_TMPDIR": str(folder / "tmp"),
         }
-        command = [home / "bin" / name, *(f"-E{key}={value}" for key, value in settings.items())]
-        user = _hand_to_unprivileged_user(folder)
-        with running(command, folder, lambda: _answers(url), env=environment, **user):
-            yield SearchServer(url)
+
+    @contextmanager
+    def started(self, scheme, answers):
+        http_port, transport_port = free_ports(2)
+        url = f"{scheme}://127.0.0.1:{http_port}"
+        settings = {**self.settings, "http.port": http_port, "transport.port": transport_port}
+        command = [self.home / "bin" / self.program, *(f"-E{k}={v}" for k, v in settings.items())]
+        user = _hand_to_unprivileged_user(self.folder)
+        with running(command, self.folder, lambda: answers(url), env=self.environment, **user):
+            yield url
 
 
 def _hand_to_unprivileged_user(folder):
@@ -129,9 +197,9 @@ def _fetch_opensearch(folder):
     (folder / "env" / "libexec" / "opensearch" / "plugins").mkdir(exist_ok=True)
 
 
-def _answers(url):
+def _answers(url, **access):
     health = f"{url}/_cluster/health?wait_for_status=yellow&timeout=1s"
     try:
-        return httpx.get(health, trust_env=False).is_success
+        return httpx.get(health, trust_env=False, **access).is_success
     except httpx.TransportError:
         return False

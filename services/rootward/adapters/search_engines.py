@@ -1,5 +1,6 @@
 """Elasticsearch and OpenSearch, each through its own client, behind one function."""
 
+import logging
 import ssl
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -36,6 +37,9 @@ def connect(settings: SearchSettings) -> Engine:
     tls = {"ssl_context": _trusting(settings)} if url.startswith("https:") else {}
     password = settings.password.get_secret_value() if settings.password else ""
     user = (settings.username, password) if settings.username else None
+    # The clients log each failure with a traceback; here it becomes an error with a remedy.
+    for logger in ("elastic_transport", "opensearch"):
+        logging.getLogger(logger).setLevel(logging.ERROR)
     engine = _opensearch if settings.engine == "opensearch" else _elasticsearch
     return engine(settings, url, user, tls)
 
