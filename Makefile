@@ -1,0 +1,54 @@
+# Each target sets up what it needs. Python 3.11 or later and make are enough.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: help demo test test-stack lint format constraints python-version
+
+help:
+	@echo 'make demo         break a small shop, and watch Rootward find the cause'
+	@echo 'make test         the tests that need no server'
+	@echo 'make test-stack   the tests on real Kafka and search servers, and of the packaging'
+	@echo 'make lint         style, types and import layers'
+	@echo 'make format       format the code'
+	@echo 'make constraints  pin the newest versions that pyproject.toml allows'
+
+demo: $(INSTALLED)
+	$(BIN)/rootward demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest -m "not stack"
+
+test-stack: $(INSTALLED)
+	$(BIN)/pytest -m stack -ra
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+$(INSTALLED): pyproject.toml constraints.txt | python-version
+	@echo 'Installing Rootward and its dependencies into .venv ...'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@
+
+# From a fresh environment, so that nothing installed by hand is pinned.
+constraints: python-version
+	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
+	$(PYTHON) -m venv "$$fresh"; \
+	"$$fresh/bin/pip" install --quiet --disable-pip-version-check --no-compile -e '.[dev]'; \
+	echo '# The versions that Rootward is tested with. Written by `make constraints`.' > "$$fresh/pins"; \
+	"$$fresh/bin/pip" freeze --exclude-editable >> "$$fresh/pins"; \
+	cp "$$fresh/pins" constraints.txt
+
+python-version:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo "Rootward needs Python 3.11 or later, and '$(PYTHON)' is missing or older." >&2; \
+	  echo "Install one and name it, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+	  exit 1; }
