@@ -74,7 +74,8 @@ class TimeColumn:
         self._least = _EARLIEST_EPOCH
         sample = [cell for cell in self.cells(sheet.sample) if not is_gap(cell)]
         counts = [cell for cell in sample if plain_number(cell, ".") or plain_number(cell, ",")]
-        self.is_count = len(counts) * 2 >= len(sample) > 0 and not _COMPACT_DATE.match(counts[0])
+        with_digits = sum(any(map(str.isdigit, cell)) for cell in sample)
+        self.is_count = len(counts) * 2 > with_digits and not _COMPACT_DATE.match(counts[0])
         # What the last digit counts, or for a number with a fraction, the last before the mark.
         self.unit = SECOND
         if self.is_count:

@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import IO, Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class Sheet:
             rows += islice(zip(*chunk.columns, strict=True), _SAMPLE_ROWS)
             if len(rows) >= _SAMPLE_ROWS:
                 break
-        return self._chunk(rows, [], {}).columns
+        return self._columns(rows)
 
     def chunks(self, characters: int = _CHUNK_CHARACTERS) -> Iterator[Chunk]:
         """Starts again from the top, which ends any earlier pass."""
@@ -81,18 +81,34 @@ class Sheet:
 
     def _regular(self, lines: list[str], first: int) -> tuple[Chunk, int] | None:
         """The fast way, for when every line is one whole row."""
+        columns = self._unquoted(lines) or self._quoted(lines)
+        if columns is None:
+            return None
+        # Filler shows in a row's first cell, so most chunks need no closer look.
+        signs = {cell.strip(_BLANK) for cell in set(columns[0])}
+        suspect = signs & {"", self.header.names[0], *_TOTALS}
+        if suspect and any(map(self._is_filler, zip(*columns, strict=True))):
+            return None
+        return Chunk(columns, range(first, first + len(lines))), len(lines)
+
+    def _unquoted(self, lines: list[str]) -> list[Cells] | None:
+        """With no quoting, one split does the csv module's work in a fraction of its time."""
+        text, separator = "".join(lines), self.separator
+        if '"' in text or f"{separator} " in text:
+            return None
+        if set(map(str.count, lines, repeat(separator))) != {self._width - 1}:
+            return None
+        cells = text.removesuffix("\n").replace("\n", separator).split(separator)
+        return [cells[column :: self._width] for column in range(self._width)]
+
+    def _quoted(self, lines: list[str]) -> list[Cells] | None:
         try:
             rows = list(_reader(lines, self.separator))
         except csv.Error:
             return None
         if len(rows) != len(lines) or set(map(len, rows)) != {self._width}:
             return None
-        chunk = self._chunk(rows, range(first, first + len(rows)), {})
-        # Filler shows in a row's first cell, so most chunks need no closer look.
-        signs = {cell.strip(_BLANK) for cell in set(chunk.columns[0])}
-        if signs & {"", self.header.names[0], *_TOTALS} and any(map(self._is_filler, rows)):
-            return None
-        return chunk, len(lines)
+        return self._columns(rows)
 
     def _irregular(self, lines: list[str], first: int, more: bool) -> tuple[Chunk, int]:
         """Also says how many lines it used: a row may go on in the next chunk."""
@@ -109,7 +125,7 @@ class Sheet:
                 problems[first + start] = "has a quotation mark that is not closed or not doubled"
             else:
                 problems[first + start] = f"has {len(row)} fields; the header has {self._width}"
-        return self._chunk(rows, numbers, problems), used
+        return Chunk(self._columns(rows), numbers, problems), used
 
     def _records(self, lines: list[str], more: bool) -> Iterator[tuple[int, int, list[str] | None]]:
         """Each record's first line, the line after it, and its cells unless it is malformed."""
@@ -134,7 +150,7 @@ class Sheet:
         """Either the row or the header may end with spare separators."""
         return not "".join([*row[self._width :], *self.header.names[len(row) :]]).strip()
 
-    def _is_filler(self, row: list[str]) -> bool:
+    def _is_filler(self, row: Cells) -> bool:
         """Empty, ruled, a comment, a total, or the header again where files were joined."""
         first = row[0].strip(_BLANK) if row else ""
         if not first:
@@ -143,11 +159,8 @@ class Sheet:
             return [cell.strip() for cell in row[1:]] == self.header.names[1:]
         return first in _TOTALS or (first.startswith("#") and len(row) != self._width)
 
-    def _chunk(
-        self, rows: Sequence[Cells], lines: Sequence[int], problems: dict[int, str]
-    ) -> Chunk:
-        columns: list[Cells] = list(zip(*rows, strict=True)) or [()] * self._width
-        return Chunk(columns, lines, problems)
+    def _columns(self, rows: Sequence[Cells]) -> list[Cells]:
+        return list(zip(*rows, strict=True)) or [()] * self._width
 
 
 # Stands for a line that is past the limit. It is malformed CSV wherever it appears.
@@ -168,11 +181,11 @@ def _read_lines(text: IO[str], characters: int) -> list[str]:
     return [*lines, last] if last else lines
 
 
-def _reader(lines: Any, separator: str) -> Any:
+def _reader(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _record(lines: Any, separator: str) -> tuple[list[str] | None, int]:
+def _record(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int]:
     """The first record, or None if it is malformed, and the number of lines that it took."""
     reader = _reader(lines, separator)
     try:
