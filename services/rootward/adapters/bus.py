@@ -6,6 +6,8 @@ from typing import Protocol
 
 from rootward.events.topics import Topic
 
+MAX_MESSAGE_BYTES = 16 * 2**20
+
 
 @dataclass(frozen=True)
 class Message:

@@ -101,6 +101,11 @@ class Table:
         }
         return cls(list(distinct), **arrays)
 
+    def pick(self, rows: NDArray[Any] | slice) -> Self:
+        """The given rows, sharing this table's whole dictionary. Quicker than `take`."""
+        arrays = {name: getattr(self, name)[rows] for name in columns_of(type(self))}
+        return type(self)(self.strings, **arrays)
+
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """The given rows (positions, a mask or a slice), with only the strings they use."""
         columns = columns_of(type(self))
@@ -117,12 +122,17 @@ class Table:
     def texts(self, column: NDArray[np.uint32]) -> list[str]:
         return list(map(self.strings.__getitem__, column.tolist()))
 
+    def distinct(self, column: NDArray[np.uint32]) -> list[str]:
+        return self.texts(np.flatnonzero(np.bincount(column)).astype(np.uint32))
+
     def map_text(
         self, column: NDArray[np.uint32], function: Callable[[str], int]
     ) -> NDArray[np.int64]:
         """`function` of each row's text, called once for each distinct one."""
-        distinct, inverse = np.unique(column, return_inverse=True)
-        return np.fromiter(map(function, self.texts(distinct)), np.int64)[inverse]
+        used = np.bincount(column) > 0
+        results = np.zeros(len(used), np.int64)
+        results[used] = np.fromiter(map(function, self.distinct(column)), np.int64)
+        return results[column]
 
     def rows(self) -> Iterator[Any]:
         columns = columns_of(type(self))

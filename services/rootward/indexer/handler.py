@@ -1,8 +1,10 @@
 """Writes telemetry and incidents to the store, and has it delete what has expired."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from rootward.adapters.store import Store
+from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.telemetry import Batch, Watermark
 from rootward.times import SECOND
@@ -10,15 +12,16 @@ from rootward.times import SECOND
 EXPIRE_EVERY_NS = 300 * SECOND
 
 
-class Indexer:
+class Indexer(Handler):
     """It needs no saved state: the store ignores what it already has."""
 
     def __init__(self, store: Store, now_ns: Callable[[], int]) -> None:
+        self.counts = Counter()
         self._store = store
         self._now_ns = now_ns
         self._expired_ns: int | None = None
 
-    def handle(self, event: object) -> list[object]:
+    def handle(self, event: object, offset: int = 0) -> list[object]:
         """Blocks until the event is durable. After Unavailable, hand it the same event again."""
         match event:
             case Batch():

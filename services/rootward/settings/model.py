@@ -113,6 +113,80 @@ class WindowSettings(Section):
     )
 
 
+class DetectionSettings(Section):
+    warm_up_s: float = Field(
+        default=30, ge=0, description="A service is watched this long before it can be blamed."
+    )
+    scan_s: float = Field(
+        default=120, gt=0, description="How far back the start of a change is looked for."
+    )
+    baseline_half_life_s: float = Field(
+        default=3600, gt=0, description="Older counts weigh half as much after this long."
+    )
+    open_score: float = Field(
+        default=12, gt=0, description="Log-likelihood ratio at which a change is confirmed."
+    )
+    min_windows: int = Field(
+        default=3, ge=1, description="Windows in which a change must show, and then be absent."
+    )
+    slow_factor: float = Field(default=4, gt=1, description="Slow is this many times the median...")
+    slow_floor_ms: float = Field(default=50, ge=0, description="...and at least this much more.")
+    slow_rise: float = Field(
+        default=0.3, gt=0, lt=1, description="How much the share of slow spans must rise."
+    )
+    error_factor: float = Field(
+        default=3, gt=1, description="How many times the share of errors must grow."
+    )
+    error_rate: float = Field(
+        default=0.05, gt=0, lt=1, description="How much the share of errors must rise."
+    )
+    outage_rate: float = Field(
+        default=0.5, gt=0, le=1, description="A share of errors that is a fault with no baseline."
+    )
+    cpu_saturation: float = Field(default=0.8, gt=0, description="Share of its CPU limit...")
+    cpu_rise: float = Field(default=0.25, ge=0, description="...and this far above the usual.")
+    memory_saturation: float = Field(default=0.9, gt=0, description="Share of its memory limit...")
+    memory_rise: float = Field(default=0.2, ge=0, description="...and this far above the usual.")
+    ewma_alpha: float = Field(default=0.3, gt=0, le=1, description="Weight of the newest value.")
+    ewma_window: int = Field(
+        default=100, ge=2, description="Observations over which the deviation is measured."
+    )
+    z_threshold: float = Field(default=3, gt=0, description="Deviations that make a value unusual.")
+    anomaly_weights: tuple[float, float, float] = Field(
+        default=(0.40, 0.45, 0.15),
+        description="Weights of deviation, error rate and unknown status in the anomaly score.",
+    )
+    severity_cutoffs: tuple[float, float, float] = Field(
+        default=(0.15, 0.35, 0.60), description="Least anomaly score of medium, high and critical."
+    )
+    relearn_after_s: float = Field(
+        default=6 * 3600, gt=0, description="A change that lasts this long is the new normal."
+    )
+    silence_s: float = Field(
+        default=1800, gt=0, description="A signal is dropped after this long without data."
+    )
+    max_baselines: int = Field(
+        default=2000, gt=0, description="Most baselines of spans, and of metrics, for one service."
+    )
+
+
+class IncidentSettings(Section):
+    merge_s: float = Field(
+        default=300, ge=0, description="Related signals and alerts this close are one incident."
+    )
+    revise_s: float = Field(
+        default=120, ge=0, description="How long after the last new signal the ranking is revised."
+    )
+    recovery_s: float = Field(
+        default=60, ge=0, description="How long all signals must be gone to resolve an incident."
+    )
+    lookback_s: float = Field(
+        default=900, gt=0, description="How long before an alert its cause may have begun."
+    )
+    pagerank_damping: float = Field(default=0.85, gt=0, lt=1, description="PageRank's damping.")
+    fault_tree_size: int = Field(default=5, ge=1, description="Causes kept for each incident.")
+
+
 class Settings(Section):
     url: str = Field(
         default="http://127.0.0.1:4318", description="The API that client commands call."
@@ -132,3 +206,5 @@ class Settings(Section):
     search: SearchSettings = SearchSettings()
     retention: RetentionSettings = RetentionSettings()
     windows: WindowSettings = WindowSettings()
+    detection: DetectionSettings = DetectionSettings()
+    incidents: IncidentSettings = IncidentSettings()

@@ -1,13 +1,13 @@
 """Serves an application from a background thread, leaving signals to the process's owner."""
 
 import errno
-import ipaddress
 import socket
 import threading
 
 import uvicorn
 from starlette.types import ASGIApp
 
+from rootward.addresses import is_loopback
 from rootward.errors import BadInput, Unavailable
 from rootward.settings.model import Settings
 from rootward.web.access import secret_bytes
@@ -21,11 +21,7 @@ class Server:
     """Binds at construction, so that a bad address is refused before anything else starts."""
 
     def __init__(self, app: ASGIApp, settings: Settings, port: int) -> None:
-        if not _is_loopback(settings.host) and not secret_bytes(settings.token):
-            raise BadInput(
-                f"listening on {settings.host!r} needs a token: "
-                "set ROOTWARD_TOKEN, or set ROOTWARD_HOST to 127.0.0.1"
-            )
+        refuse_unprotected(settings)
         self._socket = _listen(settings.host, port)
         host, port = self._socket.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -61,11 +57,12 @@ class Server:
         self._socket.close()
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def refuse_unprotected(settings: Settings) -> None:
+    if not is_loopback(settings.host) and not secret_bytes(settings.token):
+        raise BadInput(
+            f"listening on {settings.host!r} needs a token: "
+            "set ROOTWARD_TOKEN, or set ROOTWARD_HOST to 127.0.0.1"
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,4 +1,4 @@
-"""Keeps schemas/ in step with the dataclasses: `python -m rootward.events.catalogue`.
+"""Keeps schemas/ in step with the dataclasses: `python -m rootward.runtime.catalogue`.
 
 A record whose shape changed gets a new version. A released version is never edited.
 """
@@ -11,8 +11,12 @@ from rootward.events.codec import SCHEMA_FOLDER, Schema, versions
 from rootward.events.incidents import Incident
 from rootward.events.plumbing import Checkpoint, DeadLetter
 from rootward.events.telemetry import Batch, Watermark
+from rootward.events.windows import Report, Summary
+from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER
 
-RECORDS: list[type] = [Batch, Watermark, Alert, Focus, Incident, DeadLetter, Checkpoint]
+EVENTS: list[type] = [Batch, Watermark, Summary, Report, Alert, Focus, Incident, DeadLetter]
+STATES = [kind for service in (SUMMARIZER, DETECTOR, OBSERVER) for kind in service.keeps]
+RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, *STATES]))
 
 
 def current_schema(record: type) -> Schema:

@@ -1,0 +1,3 @@
+from rootward.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,173 @@
+"""The embedded bus: one SQLite file, one partition a topic, one process."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rootward.adapters.bus import Delivery, Message, Subscription
+from rootward.adapters.sqlite import connect, transaction, translated_errors
+from rootward.errors import Unavailable
+from rootward.events.topics import Topic
+
+APPLICATION_ID = int.from_bytes(b"RwJl")
+MIGRATIONS = [
+    """
+    CREATE TABLE messages (
+        offset INTEGER PRIMARY KEY AUTOINCREMENT,
+        topic TEXT NOT NULL,
+        key TEXT,
+        size INTEGER NOT NULL,
+        payload BLOB NOT NULL
+    );
+    CREATE INDEX messages_in_order ON messages (topic, offset, size);
+    CREATE UNIQUE INDEX messages_by_key ON messages (topic, key) WHERE key IS NOT NULL;
+    CREATE TABLE commits (
+        topic TEXT NOT NULL,
+        reader TEXT NOT NULL,
+        next_offset INTEGER NOT NULL,
+        PRIMARY KEY (topic, reader)
+    );
+    """
+]
+_POLL_MESSAGES, _POLL_BYTES = 500, 8 * 2**20
+_BYTES_FOR_EACH_MESSAGE = 4096  # so that a backlog of tiny messages is bounded too
+
+
+class Journal:
+    """Deletes what every group has committed, so subscribe them all before any commits."""
+
+    def __init__(self, path: Path, max_backlog_bytes: int = 256 * 2**20) -> None:
+        self._connection = connect(path, APPLICATION_ID, MIGRATIONS)
+        self._max_backlog_bytes = max_backlog_bytes
+        self._changed = threading.Condition()
+        self._readers: list[_Reader] = []
+
+    @contextmanager
+    def database(self) -> Iterator[sqlite3.Connection]:
+        with self._changed, translated_errors():
+            yield self._connection
+
+    def partitions(self, topic: Topic) -> int:
+        return 1
+
+    def send(self, messages: Sequence[Message]) -> None:
+        with self.database() as database:
+            if any(message.topic is Topic.TELEMETRY for message in messages):
+                self._refuse_if_behind()
+            with transaction(database):
+                for message in messages:
+                    _write(database, message)
+            self._changed.notify_all()
+
+    def subscribe(
+        self,
+        group: str,
+        topic: Topic,
+        on_assign: Callable[[int], int | None],
+        on_revoke: Callable[[int], None],
+    ) -> Subscription:
+        with self.database() as database:
+            key = topic.value, group
+            database.execute("INSERT OR IGNORE INTO commits VALUES (?, ?, 0)", key)
+            query = "SELECT next_offset FROM commits WHERE topic = ? AND reader = ?"
+            (committed,) = database.execute(query, key).fetchone()
+            self._readers.append(_Reader(self, group, topic, committed, on_assign))
+            return self._readers[-1]
+
+    def latest(self, topic: Topic, partition: int) -> dict[str, bytes]:
+        with self.database() as database:
+            query = "SELECT key, payload FROM messages WHERE topic = ? ORDER BY offset"
+            return dict(database.execute(query, (topic.value,)).fetchall())
+
+    def check(self) -> None:
+        with self.database():
+            self._refuse_if_behind()
+
+    def close(self) -> None:
+        with self.database() as database:
+            database.close()
+
+    def wait(self, timeout_s: float) -> None:
+        """Inside `database`: lets others in until something is sent."""
+        self._changed.wait(timeout_s)
+
+    def _refuse_if_behind(self) -> None:
+        reading = (one for one in self._readers if one.topic is Topic.TELEMETRY and not one.closed)
+        if (slowest := min((one.position for one in reading), default=None)) is None:
+            return
+        (backlog,) = self._connection.execute(
+            "SELECT total(size + ?) FROM messages WHERE topic = ? AND offset >= ?",
+            (_BYTES_FOR_EACH_MESSAGE, Topic.TELEMETRY.value, slowest),
+        ).fetchone()
+        if backlog > self._max_backlog_bytes:
+            raise Unavailable("telemetry is coming faster than it can be analysed; try again soon")
+
+
+def _write(database: sqlite3.Connection, message: Message) -> None:
+    topic, payload = message.topic.value, message.payload
+    key = message.key if message.topic.compacted else None
+    if payload is None:
+        database.execute("DELETE FROM messages WHERE topic = ? AND key = ?", (topic, key))
+    else:
+        database.execute(
+            "INSERT OR REPLACE INTO messages (topic, key, size, payload) VALUES (?, ?, ?, ?)",
+            (topic, key, len(payload), payload),
+        )
+
+
+class _Reader:
+    def __init__(
+        self,
+        journal: Journal,
+        group: str,
+        topic: Topic,
+        committed: int,
+        on_assign: Callable[[int], int | None],
+    ) -> None:
+        self.topic, self.position, self.closed = topic, committed, False
+        self._journal, self._group = journal, group
+        self._on_assign: Callable[[int], int | None] | None = on_assign
+
+    def poll(self, timeout_s: float) -> list[Delivery]:
+        if self._on_assign:
+            start = self._on_assign(0)
+            self.position, self._on_assign = self.position if start is None else start, None
+        with self._journal.database() as database:
+            if not (deliveries := self._read(database)):
+                self._journal.wait(timeout_s)
+                deliveries = self._read(database)
+        return deliveries
+
+    def _read(self, database: sqlite3.Connection) -> list[Delivery]:
+        deliveries, size = [], 0
+        cursor = database.execute(
+            "SELECT offset, payload FROM messages WHERE topic = ? AND offset >= ? "
+            "ORDER BY offset LIMIT ?",
+            (self.topic.value, self.position, _POLL_MESSAGES),
+        )
+        for offset, payload in cursor:
+            deliveries.append(Delivery(0, offset, payload))
+            if (size := size + len(payload)) > _POLL_BYTES:
+                break
+        cursor.close()
+        if deliveries:
+            self.position = deliveries[-1].offset + 1
+        return deliveries
+
+    def commit(self, partition: int, next_offset: int) -> None:
+        topic = self.topic.value
+        with self._journal.database() as database, transaction(database):
+            database.execute(
+                "UPDATE commits SET next_offset = ? WHERE topic = ? AND reader = ?",
+                (next_offset, topic, self._group),
+            )
+            database.execute(
+                "DELETE FROM messages WHERE topic = ?1 "
+                "AND offset < (SELECT min(next_offset) FROM commits WHERE topic = ?1)",
+                (topic,),
+            )
+
+    def close(self) -> None:
+        self.closed = True

@@ -1,0 +1,53 @@
+"""rootward analyze"""
+
+import os
+import re
+import time
+from argparse import Namespace
+from itertools import chain
+
+from rootward.cli.reading import counted, report_files
+from rootward.cli.text import notice, print_json
+from rootward.errors import BadInput
+from rootward.events.alerts import Focus
+from rootward.formats.incident_json import incident_json, most_severe_first
+from rootward.formats.timestamps import in_range, parse_date, zone_named
+from rootward.replay.recording import Recording
+from rootward.runtime.direct import run_directly
+from rootward.settings.load import load
+from rootward.settings.model import Settings
+
+STREAM = "analysis"
+
+
+def run(options: Namespace) -> None:
+    settings = load(os.environ)
+    focus = [] if options.at is None else [Focus(STREAM, _time_of(options.at, settings))]
+    with Recording(options.paths, settings) as recording:
+        report_files(recording)
+        if focus and not recording.first_ns <= focus[0].time_ns <= recording.last_ns:
+            notice(f"--at {options.at} lies outside that range; check its date and zone")
+        events = chain.from_iterable(one.events for one in recording.steps(STREAM, time.time_ns))
+        outcome = run_directly(chain(focus, events), settings)
+    if shed := outcome.counts["shed_rows"]:
+        notice(f"{counted(shed, 'record')} did not fit in memory; raise windows.max_buffered_rows")
+    incidents = [incident_json(one) for one in most_severe_first(outcome.incidents)]
+    if options.json:
+        print_json({"incidents": incidents})
+    elif not incidents:
+        print("No incident found. If you know when trouble began, give that time with --at.")
+    else:
+        from rootward.cli.incident_view import print_incident
+
+        for incident in incidents:
+            print_incident(incident)
+
+
+def _time_of(text: str, settings: Settings) -> int:
+    try:
+        if re.fullmatch(r"\d{9,10}(\.\d*)?|\d{13}|\d{16}|\d{19}", text, re.ASCII):
+            whole, _, fraction = text.partition(".")  # since 1970, in s, ms, us or ns
+            return in_range(int((whole.zfill(10) + fraction).ljust(19, "0")[:19]))
+        return parse_date(text, zone_named(settings.timezone))
+    except ValueError as error:
+        raise BadInput(f"--at {text!r} {error}; write it like 2026-01-05T10:02:15Z") from error

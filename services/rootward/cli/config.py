@@ -1,0 +1,31 @@
+"""rootward config"""
+
+import json
+import os
+from argparse import Namespace
+from functools import reduce
+from typing import Any
+
+from pydantic import SecretStr
+
+from rootward.settings.load import described, load
+
+
+def run(options: Namespace) -> None:
+    """Prints TOML that can serve as a rootward.toml. Secrets are left out."""
+    settings, current = load(os.environ), ""
+    for name, field in described():
+        section, _, key = name.rpartition(".")
+        if section != current:
+            print(f"\n[{section}]")
+            current = section
+        value = reduce(getattr, name.split("."), settings)
+        print(f"{_assignment(key, value):44} # {field.description}")
+
+
+def _assignment(key: str, value: Any) -> str:
+    if value is None:
+        return f"# {key} is not set"
+    if isinstance(value, SecretStr):
+        return f"# {key} is set, and hidden"
+    return f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}"

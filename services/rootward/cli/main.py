@@ -1,0 +1,117 @@
+"""Parses the command line. Each command's module is imported only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from math import inf
+from pathlib import Path
+
+from rootward.demo.faults import FAULTS
+from rootward.errors import RootwardError, Unavailable
+
+SERVICES = ("gateway", "summarizer", "detector", "indexer", "observer", "console")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    module, function = options.command.split(":")
+    try:
+        status = getattr(import_module(f"rootward.cli.{module}"), function)(options) or 0
+        sys.stdout.flush()
+        return status
+    except RootwardError as error:
+        from rootward.cli.text import notice
+
+        notice(f"rootward: {error}")
+        return 1 if isinstance(error, Unavailable) else 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as after `| head`; Python would complain once more at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _speed(text: str) -> float | None:
+    try:
+        speed = None if text == "max" else float(text.removesuffix("x"))
+    except ValueError:
+        speed = 0.0
+    if speed is not None and not 0 < speed < inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number above 0 nor max")
+    return speed
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"rootward {version('rootward')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rootward",
+        description="Finds faults in telemetry and names their root cause. Try `rootward demo`.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(
+        name: str, runs: str, does: str, *, client: bool = False
+    ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
+        sub.set_defaults(command=runs)
+        if client:
+            sub.add_argument("--url", help="a running Rootward (default: ROOTWARD_URL, or local)")
+            sub.add_argument("--json", action="store_true", help="print JSON")
+        return sub
+
+    sub = command("demo", "demo:run", "break a small shop and watch the diagnosis")
+    sub.add_argument("--keep", action="store_true", help="leave everything running")
+    sub.add_argument("--fault", choices=FAULTS, default=next(iter(FAULTS)), help="what to break")
+    sub.add_argument("--port", type=int, default=0, help="Rootward's port (default: a free one)")
+
+    sub = command("analyze", "analyze:run", "diagnose files, folders or archives")
+    sub.add_argument("paths", metavar="PATH", nargs="+", type=Path)
+    sub.add_argument("--at", metavar="TIME", help="when trouble began; yields exactly one incident")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+
+    sub = command("up", "serve:up", "run every service in one process")
+    sub.add_argument("--port", type=int, default=4318, help="default: %(default)s")
+    sub.add_argument(
+        "--data",
+        metavar="DIR",
+        type=Path,
+        default=Path("rootward-data"),
+        help="default: %(default)s",
+    )
+
+    sub = command("run", "serve:run", "run one service against Kafka and the search server")
+    sub.add_argument("service", metavar="SERVICE", choices=SERVICES, help=", ".join(SERVICES))
+    sub.add_argument(
+        "--port", type=int, help="default: gateway 4318, console 8080, else a free one"
+    )
+
+    sub = command("replay", "replay:run", "stream files into Kafka, or into a running gateway")
+    sub.add_argument("paths", metavar="PATH", nargs="+", type=Path)
+    sub.add_argument(
+        "--speed", metavar="N|max", type=_speed, help="times faster than real time (default: max)"
+    )
+    sub.add_argument("--to", metavar="URL", help="a gateway (default: straight into Kafka)")
+
+    sub = command("incidents", "client:incidents", "list incidents, newest first", client=True)
+    sub.add_argument("--status", help="only those with this status, such as open")
+    sub.add_argument("--stream", help="only those of this stream: live, or a replay's")
+    sub.add_argument("--limit", type=int, default=50, help="default: %(default)s")
+
+    sub = command("show", "client:show", "print one incident with its evidence", client=True)
+    sub.add_argument("id", metavar="ID")
+
+    sub = command("dead-letters", "client:dead_letters", "list events that failed", client=True)
+    sub.add_argument("--resend", action="store_true", help="send them all again")
+
+    command("config", "config:run", "print the effective settings")
+    return parser

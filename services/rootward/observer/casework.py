@@ -1,0 +1,172 @@
+"""Opens, revises and resolves one stream's incidents at one moment."""
+
+from dataclasses import replace
+from hashlib import blake2b
+
+from rootward.analysis.ranking import SYMPTOMS
+from rootward.analysis.topology import CallGraph
+from rootward.events.alerts import Alert, AlertKind, Severity
+from rootward.events.incidents import Incident, Status
+from rootward.events.windows import Signal
+from rootward.observer import wording
+from rootward.observer.diagnosis import diagnose
+from rootward.observer.grouping import Grouping, start_of
+from rootward.observer.state import Case, StreamState
+from rootward.settings.model import Settings
+from rootward.times import DAY, iso, nanoseconds
+
+_MAX_ALERTS = 200  # of one incident; the largest webhooks are far larger than anyone reads
+
+
+class Casework:
+    """Take in what happened at `now_ns`, then `conclude`."""
+
+    def __init__(self, state: StreamState, settings: Settings, now_ns: int) -> None:
+        self._state, self._settings, self._now_ns = state, settings, now_ns
+        self._graph = CallGraph(state.topology, settings.incidents.pagerank_damping)
+        self._grouping = Grouping(state, self._graph, settings.incidents)
+        self._published = {case.incident.id: case.incident for case in state.cases}
+
+    def take_focus(self, focus_ns: int) -> None:
+        title = f"Nothing in the telemetry changed around {iso(focus_ns)}"
+        self._reconsider(self._open("focus", title, focus_ns))
+
+    def take_signals(self) -> None:
+        confirmed = [signal for signal in self._state.standing_signals() if signal.confirmed]
+        # Causes before symptoms, so that a symptom finds its cause's incident open.
+        for signal in sorted(confirmed, key=lambda one: (one.kind in SYMPTOMS, -one.score)):
+            if case := next((one for one in self._state.cases if signal.key in one.signals), None):
+                case.signals[signal.key] = signal
+            else:
+                self._take_new(signal)
+
+    def take_alert(self, alert: Alert) -> None:
+        state, fingerprint = self._state, alert.fingerprint
+        case = next((one for one in state.cases if fingerprint in one.alerts), None)
+        known = case.alerts[fingerprint] if case else None
+        past = state.past_alerts.get(fingerprint)
+        if self._is_repeat(alert, known, past):
+            return
+        if not alert.firing:
+            state.past_alerts[fingerprint] = alert
+            if case and known:
+                case.alerts[fingerprint] = replace(known, firing=False)
+            return
+        case = case or self._grouping.case_of_alert(alert)
+        if case is None and state.focus_ns is None:
+            case = self._open(fingerprint, wording.alert_title(alert), start_of(alert))
+        if case and (known or len(case.alerts) < _MAX_ALERTS):
+            # Grafana's test button never sends a resolution.
+            case.alerts[fingerprint] = replace(alert, firing=alert.kind is not AlertKind.TEST)
+            self._reconsider(case)
+
+    def conclude(self) -> list[Incident]:
+        """Returns the incidents that changed."""
+        standing = {signal.key for signal in self._state.standing_signals() if signal.confirmed}
+        changed = []
+        for case in list(self._state.cases):
+            if self._now_ns <= case.revise_until_ns:
+                self._diagnose(case)
+            case.incident = replace(case.incident, alerts=list(case.alerts.values()))
+            if standing & case.signals.keys():
+                case.calm_since_ns = None
+            else:
+                self._resolve_if_over(case)
+            if case.incident != self._published.get(case.incident.id):
+                revision, updated_ns = case.incident.revision + 1, case.incident.updated_ns
+                updated_ns = max(updated_ns, self._now_ns)
+                case.incident = replace(case.incident, revision=revision, updated_ns=updated_ns)
+                changed.append(case.incident)
+        return changed
+
+    def _take_new(self, signal: Signal) -> None:
+        case = self._grouping.case_of_signal(signal)
+        if case is None and self._state.focus_ns is None:
+            case = self._open(signal.key, "", signal.since_ns)
+        if case is None:
+            return
+        is_first = not case.signals
+        case.signals[signal.key] = signal
+        if self._state.focus_ns is None:
+            began_ns = min(case.incident.began_ns, signal.since_ns)
+            case.incident = replace(case.incident, began_ns=began_ns)
+        if self._state.focus_ns is None or self._now_ns <= case.revise_until_ns:
+            self._reconsider(case, at_once=is_first)
+
+    def _is_repeat(self, alert: Alert, known: Alert | None, past: Alert | None) -> bool:
+        if known and known.firing:
+            # The end of an earlier episode, delivered again, must not end this one.
+            stale = past is not None and past.started_ns == alert.started_ns != known.started_ns
+            return alert.firing or stale
+        if not alert.firing or past is None or past.started_ns != alert.started_ns:
+            return False
+        if past.firing:  # its incident recovered before the sender noticed
+            return alert.time_ns - past.time_ns < DAY
+        # Prometheus can really fire an episode again after an outage of its own, but not at once.
+        just_ended = alert.time_ns - past.time_ns < nanoseconds(self._settings.incidents.merge_s)
+        return alert.started_ns is not None and just_ended
+
+    def _open(self, key: str, title: str, began_ns: int) -> Case:
+        stream, now_ns = self._state.stream, self._now_ns
+        digest = blake2b(f"{stream}\0{now_ns}\0{key}".encode(), digest_size=5).hexdigest()
+        incident = Incident(
+            stream,
+            f"inc-{digest}",
+            0,
+            title,
+            Status.OPEN,
+            Severity.LOW,
+            now_ns,
+            now_ns,
+            began_ns,
+            [],
+        )
+        self._state.cases.append(Case(incident, now_ns))
+        return self._state.cases[-1]
+
+    def _reconsider(self, case: Case, at_once: bool = True) -> None:
+        until_ns = self._now_ns + nanoseconds(self._settings.incidents.revise_s)
+        case.revise_until_ns = max(case.revise_until_ns, until_ns)
+        if at_once:  # what arrives next at this moment is grouped by the suspect
+            self._diagnose(case)
+
+    def _diagnose(self, case: Case) -> None:
+        signals = self._grouping.evidence_for(case)
+        most = self._settings.incidents.fault_tree_size
+        case.incident = diagnose(case, signals, self._graph, most)
+
+    def _resolve_if_over(self, case: Case) -> None:
+        """For a case none of whose signals stands."""
+        if case.alerts and not any(alert.firing for alert in case.alerts.values()):
+            self._resolve(case, "its alerts resolved")
+        elif case.signals:
+            case.calm_since_ns = case.calm_since_ns or self._now_ns
+            if self._now_ns >= recovery_due(case, self._settings):
+                self._resolve(case, self._how_it_ended(case))
+
+    def _how_it_ended(self, case: Case) -> str:
+        calm_ns, signals = case.calm_since_ns or self._now_ns, case.signals.values()
+        relearn_ns = nanoseconds(self._settings.detection.relearn_after_s)
+        if any(signal.expires_ns <= calm_ns for signal in signals):
+            return "the data that showed it stopped coming; recovery was not seen"
+        if any(calm_ns - signal.since_ns > relearn_ns for signal in signals):
+            return "it lasted so long that it is now the baseline; recovery was not seen"
+        return "the telemetry is back to normal"
+
+    def _resolve(self, case: Case, resolution: str) -> None:
+        if self._state.focus_ns is not None and self._now_ns <= case.revise_until_ns:
+            return  # the one incident must not close before the trouble asked about shows
+        resolved_ns = max(self._now_ns, case.incident.opened_ns)
+        case.incident = replace(
+            case.incident, status=Status.RESOLVED, resolved_ns=resolved_ns, resolution=resolution
+        )
+        self._state.cases.remove(case)
+        for key in case.signals:
+            self._state.sightings.pop(key, None)
+        for fingerprint, alert in case.alerts.items():
+            if alert.firing:
+                self._state.past_alerts[fingerprint] = replace(alert, time_ns=resolved_ns)
+
+
+def recovery_due(case: Case, settings: Settings) -> int:
+    return (case.calm_since_ns or 0) + nanoseconds(settings.incidents.recovery_s)

@@ -1,0 +1,49 @@
+"""The observer: one timeline for each stream that this partition owns."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from rootward.analysis.frontier import EndedStreams
+from rootward.events.alerts import Alert, Focus
+from rootward.events.handler import Handler
+from rootward.events.incidents import Incident
+from rootward.events.windows import Report
+from rootward.observer.state import StreamState
+from rootward.observer.timeline import Timeline
+from rootward.settings.model import Settings
+
+
+class Observer(Handler):
+    def __init__(self, settings: Settings) -> None:
+        self.counts = Counter()
+        self._settings = settings
+        self._streams: dict[str, StreamState] = {}
+        self._ended = EndedStreams()
+
+    def handle(self, event: object, offset: int) -> list[Incident]:
+        if not isinstance(event, Report | Alert | Focus) or event.stream in self._ended:
+            return []
+        state = self._streams.setdefault(event.stream, StreamState(event.stream))
+        if isinstance(event, Focus):
+            state.focus_ns = event.time_ns
+            return []
+        timeline = Timeline(state, self._settings)
+        if isinstance(event, Alert):
+            return timeline.take_alert(event)
+        # Of several revisions that one report brings, only the last is worth sending.
+        changed = {incident.id: incident for incident in timeline.take_report(event)}
+        if state.frontier.final:
+            del self._streams[event.stream]
+            self._ended.add(event.stream)
+        return list(changed.values())
+
+    def state(self) -> Mapping[str, object]:
+        streams = {f"streams/{name}": state for name, state in self._streams.items()}
+        return {"ended": self._ended, **streams}
+
+    def restore(self, state: Mapping[str, object]) -> None:
+        for record in state.values():
+            if isinstance(record, EndedStreams):
+                self._ended = record
+            elif isinstance(record, StreamState):
+                self._streams[record.stream] = record

@@ -1,0 +1,118 @@
+"""Walks one stream through event time, stopping at each window and each deadline.
+
+Nothing depends on when reports happen to arrive, so every runtime decides the same.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from rootward.events.alerts import Alert
+from rootward.events.incidents import Incident
+from rootward.events.telemetry import LIVE
+from rootward.events.windows import Report, ServiceReport, Signal
+from rootward.observer.casework import Casework, recovery_due
+from rootward.observer.state import Sighting, StreamState
+from rootward.settings.model import Settings
+from rootward.times import DAY, LATEST, SECOND, nanoseconds
+
+_SAME_EPISODE_NS = 60 * SECOND
+
+
+class Timeline:
+    def __init__(self, state: StreamState, settings: Settings) -> None:
+        self._state, self._settings = state, settings
+
+    def take_alert(self, alert: Alert) -> list[Incident]:
+        """Live, at once. In a replay the alert is ahead of the reports, and waits for them."""
+        state = self._state
+        if state.stream != LIVE:
+            state.early_alerts.append(alert)
+            return []
+        state.past_alerts = {
+            key: past
+            for key, past in state.past_alerts.items()
+            if past.time_ns > alert.time_ns - DAY
+        }
+        casework = Casework(state, self._settings, alert.time_ns)
+        casework.take_alert(alert)
+        return casework.conclude()
+
+    def take_report(self, report: Report) -> Iterator[Incident]:
+        state, windows = self._state, self._settings.windows
+        new_from_ns = state.frontier.admit(report.progress)
+        if new_from_ns is None:
+            return
+        state.waiting += [one for one in report.services if one.window_ns >= new_from_ns]
+        through_ns = state.frontier.through_ns
+        due = [one for one in state.waiting if one.window_ns < through_ns]
+        state.waiting = [one for one in state.waiting if one.window_ns >= through_ns]
+        due.sort(key=lambda one: (one.window_ns, one.service))
+        # A window is known only once the spans that it may be joined to have ended too.
+        wait_ns = nanoseconds(windows.skew_s)
+        for window_ns, reports in groupby(due, key=lambda one: one.window_ns):
+            known_ns = window_ns + nanoseconds(windows.length_s) + wait_ns
+            yield from self._meet_deadlines(known_ns - 1)
+            for one in reports:
+                self._absorb(one, known_ns)
+            yield from self._decide(known_ns)
+        if through_ns:
+            yield from self._meet_deadlines(through_ns + wait_ns)
+        if state.frontier.final:
+            while (due_ns := min(self._appointments(), default=LATEST)) < LATEST:
+                yield from self._decide(max(due_ns, state.now_ns))
+
+    def _absorb(self, report: ServiceReport, now_ns: int) -> None:
+        state = self._state
+        state.topology.learn(report)
+        state.standing[report.service] = report.signals
+        for signal in report.signals:
+            seen = state.sightings.get(signal.key)
+            best = seen.signal if seen and _outweighs(seen.signal, signal) else signal
+            state.sightings[signal.key] = Sighting(best, now_ns)
+
+    def _appointments(self) -> Iterator[int]:
+        """What must be dealt with even if the data ends first."""
+        state = self._state
+        yield from (alert.time_ns for alert in state.early_alerts)
+        if state.focus_ns is not None and not state.focus_opened:
+            yield state.focus_ns
+
+    def _deadlines(self) -> Iterator[int]:
+        state = self._state
+        yield from self._appointments()
+        for signals in state.standing.values():
+            yield from (signal.expires_ns for signal in signals if signal.confirmed)
+        for case in state.cases:
+            if case.calm_since_ns and (due_ns := recovery_due(case, self._settings)) > state.now_ns:
+                yield due_ns
+
+    def _meet_deadlines(self, until_ns: int) -> Iterator[Incident]:
+        while (due_ns := min(self._deadlines(), default=LATEST)) <= min(until_ns, LATEST - 1):
+            yield from self._decide(max(due_ns, self._state.now_ns))
+
+    def _decide(self, now_ns: int) -> list[Incident]:
+        state = self._state
+        state.now_ns = now_ns
+        state.standing = {
+            service: alive
+            for service, signals in state.standing.items()
+            if (alive := [signal for signal in signals if signal.expires_ns > now_ns])
+        }
+        oldest_ns = now_ns - nanoseconds(self._settings.incidents.lookback_s)
+        state.sightings = {k: one for k, one in state.sightings.items() if one.last_ns >= oldest_ns}
+
+        casework = Casework(state, self._settings, now_ns)
+        if state.focus_ns is not None and not state.focus_opened and state.focus_ns <= now_ns:
+            state.focus_opened = True
+            casework.take_focus(state.focus_ns)
+        casework.take_signals()
+        due = [alert for alert in state.early_alerts if alert.time_ns <= now_ns]
+        state.early_alerts = [alert for alert in state.early_alerts if alert.time_ns > now_ns]
+        for alert in due:
+            casework.take_alert(alert)
+        return casework.conclude()
+
+
+def _outweighs(earlier: Signal, later: Signal) -> bool:
+    same_episode = abs(earlier.since_ns - later.since_ns) <= _SAME_EPISODE_NS
+    return same_episode and (earlier.confirmed, earlier.score) > (later.confirmed, later.score)

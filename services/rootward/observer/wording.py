@@ -1,0 +1,115 @@
+"""Says what signals and alerts mean, in numbers that an engineer can check."""
+
+from collections.abc import Sequence
+
+from rootward.analysis.ranking import SYMPTOMS, Suspect
+from rootward.events.alerts import Alert, AlertKind
+from rootward.events.incidents import Evidence
+from rootward.events.windows import Signal, SignalKind
+from rootward.times import clock
+
+_FACTS = {
+    SignalKind.GAP: "{events} of {total} calls from {service} to {subject} lost {after} "
+    "between client and server",
+    SignalKind.SELF_TIME: "{events} of {total} spans of {subject} spent {after} "
+    "in {service} itself",
+    SignalKind.SLOW_DEPENDENCY: "{events} of {total} calls from {service} to {subject} "
+    "took {after}",
+    SignalKind.OWN_ERRORS: "{events} of {total} spans of {subject} ({after}) failed in {service} "
+    "with no failure below them",
+    SignalKind.LOST_CALLS: "{events} of {total} calls from {service} to {subject} ({after}) failed "
+    "with no failure reported by {subject}",
+    SignalKind.LATENCY: "requests to {service} took up to {after} on average",
+    SignalKind.ERROR_RATE: "up to {after} of the requests to {service} failed",
+    SignalKind.CPU: "{instance} used {after} of its CPU ({subject})",
+    SignalKind.MEMORY: "{instance} used {after} of its memory ({subject})",
+    SignalKind.METRIC: "{subject} of {instance} reached {after}",
+}
+_HEADLINES = {
+    SignalKind.GAP: "calls to and from {name} are delayed",
+    SignalKind.SELF_TIME: "{name} is slow in {subject}",
+    SignalKind.SLOW_DEPENDENCY: "{name} answers slowly",
+    SignalKind.OWN_ERRORS: "{name} raises errors in {subject}",
+    SignalKind.LOST_CALLS: "calls from {service} to {subject} fail",
+    SignalKind.LATENCY: "{name} is slow",
+    SignalKind.ERROR_RATE: "{name} fails",
+    SignalKind.CPU: "{name} is out of CPU",
+    SignalKind.MEMORY: "{name} is running out of memory",
+    SignalKind.METRIC: "{subject} of {name} left its usual range",
+}
+_FROM_METRICS = frozenset({SignalKind.CPU, SignalKind.MEMORY, SignalKind.METRIC})
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit == "share":
+        return f"{100 * value:.1f}%" if 0 < value < 0.1 else f"{value:.0%}"
+    if unit == "s":
+        return f"{_short(value * 1000)} ms" if abs(value) < 1 else f"{_short(value)} s"
+    return f"{_short(value)} {unit}".rstrip()
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")
+
+
+def signal_evidence(signal: Signal) -> Evidence:
+    fact = _FACTS[signal.kind].format(
+        service=signal.service,
+        subject=signal.subject,
+        instance=signal.instance or signal.service,
+        events=signal.events,
+        total=signal.total,
+        after=quantity(signal.after, signal.unit),
+    )
+    usual = "no earlier data"
+    if signal.before is not None:
+        usual = f"{quantity(signal.before, signal.unit)} before"
+    text = f"{fact} since {clock(signal.since_ns)} UTC; {usual}"
+    text += f": {signal.detail}" if signal.detail else ""
+    text += f" (trace {signal.trace_id})" if signal.trace_id else ""
+    return Evidence(
+        "metrics" if signal.kind in _FROM_METRICS else "traces",
+        text,
+        signal.since_ns,
+        None if signal.before is None else _rounded(signal.before),
+        _rounded(signal.after),
+        signal.unit,
+        signal.trace_id,
+    )
+
+
+def explanation(suspect: Suspect) -> Evidence:
+    text = f"probably a victim: it depends on {suspect.explained_by}, which is also in trouble"
+    return Evidence("traces", text)
+
+
+def alert_evidence(alert: Alert) -> Evidence:
+    since_ns = alert.time_ns if alert.started_ns is None else alert.started_ns
+    text = f"alert {alert.name} fired at {clock(since_ns)} UTC"
+    return Evidence("alerts", f"{text}: {alert.summary}" if alert.summary else text, since_ns)
+
+
+def diagnosis_title(cause: Suspect, path: Sequence[str], signals: Sequence[Signal]) -> str:
+    """What is wrong, after what users notice: the symptom nearest the entry point of `path`."""
+    lead = cause.signals[0]
+    headline = _HEADLINES[lead.kind].format(
+        name=cause.name, service=lead.service, subject=lead.subject
+    )
+    symptoms = [one for one in signals if one.kind in SYMPTOMS and one.service in path[:-1]]
+    if not symptoms:
+        return headline
+    felt = min(symptoms, key=lambda one: (path.index(one.service), one.kind))
+    return f"{_HEADLINES[felt.kind].format(name=felt.service)}: {headline}"
+
+
+def alert_title(alert: Alert) -> str:
+    if alert.kind is AlertKind.TEST:
+        return "Test alert: the webhook works"
+    if alert.kind is AlertKind.MONITORING:
+        return f"Monitoring cannot evaluate {alert.labels.get('rulename', alert.name)}"
+    where = f" on {alert.service or alert.node}" if alert.service or alert.node else ""
+    return f"{alert.name}{where}: {alert.summary}"[:200] if alert.summary else alert.name + where

@@ -1,0 +1,98 @@
+"""One process that runs some of the services, with the HTTP server that all of them share."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from fastapi import APIRouter
+
+from rootward.adapters.bus import Bus
+from rootward.adapters.publisher import Publisher
+from rootward.adapters.store import Store
+from rootward.console import routes as console
+from rootward.errors import RootwardError
+from rootward.gateway import heartbeat
+from rootward.gateway import routes as gateway
+from rootward.runtime.catalogue import RECORDS
+from rootward.runtime.lifetime import Lifetime, Stopped
+from rootward.runtime.loop import Loop
+from rootward.runtime.services import Service
+from rootward.settings.model import Settings
+from rootward.web.app import create_app
+from rootward.web.server import Server
+
+log = logging.getLogger(__name__)
+
+
+class Process:
+    """Add services, then `serve`."""
+
+    def __init__(self, settings: Settings, bus: Bus, lifetime: Lifetime) -> None:
+        self._settings, self._bus, self._lifetime = settings, bus, lifetime
+        self._publisher = Publisher(bus)
+        self._routers: list[APIRouter] = []
+        self._services: list[Service] = []
+        self._threads: dict[str, Callable[[], None]] = {}
+        self._dependencies: list[Callable[[], None]] = [bus.check]
+        self._stuck: Callable[[], str | None] = lambda: None
+
+    def add_gateway(self, source: str) -> None:
+        self._routers.append(gateway.router(self._settings, self._publisher.publish))
+        self._threads["heartbeat"] = lambda: self._beat(source)
+
+    def add_console(self, store: Store) -> None:
+        self._routers.append(console.router(store, self._bus))
+        self.depend_on(store)
+
+    def add_loops(self, services: Iterable[Service]) -> None:
+        self._services += services
+
+    def add_thread(
+        self, name: str, work: Callable[[], None], stuck: Callable[[], str | None]
+    ) -> None:
+        self._threads[name], self._stuck = work, stuck
+
+    def depend_on(self, store: Store) -> None:
+        self._dependencies.append(store.check)
+
+    def serve(self, port: int, on_ready: Callable[[str], None]) -> None:
+        """Until the lifetime stops. It waits for a bus that is not up yet."""
+        lifetime = self._lifetime
+        app = create_app(self._settings, self._routers, self._stuck, self._not_ready)
+        server = Server(app, self._settings, port)
+        try:
+            with suppress(Stopped):
+                server.start()
+                lifetime.persist(lambda: self._publisher.announce(RECORDS))
+                loops = {one.name: lifetime.persist(self._loop_of(one)) for one in self._services}
+                for name, work in (
+                    self._threads | {n: one.run for n, one in loops.items()}
+                ).items():
+                    lifetime.spawn(name, work)
+                on_ready(server.url)
+                lifetime.wait()
+        finally:
+            server.stop()
+            lifetime.end()
+
+    def _loop_of(self, service: Service) -> Callable[[], Loop]:
+        return lambda: Loop(service, self._settings, self._bus, self._lifetime)
+
+    def _beat(self, source: str) -> None:
+        windows = self._settings.windows
+
+        def send() -> None:
+            self._publisher.publish([heartbeat.live_watermark(source, time.time_ns(), windows)])
+
+        self._lifetime.persist(send)
+        while not self._lifetime.stopping.wait(heartbeat.interval_s(windows)):
+            self._lifetime.persist(send)
+
+    def _not_ready(self) -> str | None:
+        try:
+            for check in self._dependencies:
+                check()
+        except RootwardError as error:
+            return str(error)
+        return None

@@ -1,0 +1,69 @@
+"""The services that read a topic: what each reads, keeps and runs."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rootward.adapters.store import Store
+from rootward.analysis.frontier import EndedStreams
+from rootward.detector.handler import Detector
+from rootward.detector.state import OpenWindows, ServiceBaselines
+from rootward.events.alerts import Alert, Focus
+from rootward.events.handler import Handler
+from rootward.events.incidents import Incident
+from rootward.events.telemetry import Batch, Watermark
+from rootward.events.topics import Topic
+from rootward.events.windows import Report, Summary
+from rootward.indexer.handler import Indexer
+from rootward.observer.handler import Observer
+from rootward.observer.state import StreamState
+from rootward.settings.model import Settings
+from rootward.summarizer.handler import Summarizer, SummarizerState
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    topic: Topic
+    reads: tuple[type, ...]
+    handler: Callable[[Settings, int, int], Handler]  # for a partition, of so many
+    state_topic: Topic | None = None
+    keeps: tuple[type, ...] = ()
+
+
+SUMMARIZER = Service(
+    "summarizer",
+    Topic.TELEMETRY,
+    (Batch, Watermark),
+    Summarizer,
+    Topic.SUMMARIZER_STATE,
+    (SummarizerState,),
+)
+DETECTOR = Service(
+    "detector",
+    Topic.SUMMARIES,
+    (Summary,),
+    Detector,
+    Topic.DETECTOR_STATE,
+    (EndedStreams, OpenWindows, ServiceBaselines),
+)
+OBSERVER = Service(
+    "observer",
+    Topic.OBSERVATIONS,
+    (Report, Alert, Focus),
+    lambda settings, *_: Observer(settings),
+    Topic.OBSERVER_STATE,
+    (EndedStreams, StreamState),
+)
+
+
+def indexers(store: Store) -> list[Service]:
+    """Two, so that an incident never waits behind telemetry."""
+
+    def handler(*_: object) -> Handler:
+        return Indexer(store, time.time_ns)
+
+    return [
+        Service("indexer", Topic.TELEMETRY, (Batch, Watermark), handler),
+        Service("incident-indexer", Topic.INCIDENTS, (Incident,), handler),
+    ]

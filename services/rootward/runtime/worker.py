@@ -1,0 +1,96 @@
+"""Drives one partition's handler: decodes, skips redeliveries, dead-letters and checkpoints."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from prometheus_client import Counter
+
+from rootward.adapters.bus import Bus, Delivery, Message
+from rootward.adapters.publisher import Publisher, decoder_for
+from rootward.errors import IncompatibleData, RootwardError, Unavailable
+from rootward.events.codec import Undecodable
+from rootward.events.plumbing import Checkpoint, DeadLetter
+from rootward.runtime.checkpoints import Checkpoints, Save
+from rootward.runtime.services import Service
+from rootward.settings.model import Settings
+
+log = logging.getLogger(__name__)
+
+_HANDLED = Counter("rootward_events_handled", "Events that a service has handled.", ["service"])
+_DEAD = Counter("rootward_dead_letters", "Events that a service could not handle.", ["service"])
+_LEFT_OUT = Counter("rootward_left_out", "What a service did not count.", ["service", "what"])
+
+
+class Worker:
+    def __init__(
+        self,
+        service: Service,
+        partition: int,
+        settings: Settings,
+        bus: Bus,
+        saved: Mapping[str, bytes],
+    ) -> None:
+        self._service, self._partition = service, partition
+        self._publisher, self._decoder = Publisher(bus), decoder_for(service.reads, bus)
+        self._handler = service.handler(settings, partition, bus.partitions(service.topic))
+        state_decoder = decoder_for([Checkpoint, *service.keeps], bus)
+        self._checkpoints = Checkpoints(partition, saved, state_decoder)
+        self._handler.restore(self._checkpoints.state)
+        last = self._checkpoints.last
+        # Where reading must go on; None if only the group's commit knows.
+        self.next_offset = last.reread_from if last else None
+        self._handled = self._saved = last.offset if last else -1
+        self._interval_s = settings.windows.length_s
+        self._saved_at = time.monotonic()
+
+    def process(self, delivery: Delivery) -> list[Message]:
+        """Send the result before the next `checkpoint`. After Unavailable, call again."""
+        offset, messages = delivery.offset, []
+        if self.next_offset is not None and offset < self.next_offset:
+            return []
+        if offset <= self._handled:
+            with suppress(Undecodable):  # it is a dead letter already
+                self._handler.rebuffer(self._decoder.decode(delivery.payload), offset)
+        else:
+            messages = self._handle(delivery)
+            self._handled = offset
+        self.next_offset = offset + 1
+        return messages
+
+    def _handle(self, delivery: Delivery) -> list[Message]:
+        name = self._service.name
+        try:
+            event = self._decoder.decode(delivery.payload)
+            messages = self._publisher.messages(self._handler.handle(event, delivery.offset))
+        except (Unavailable, IncompatibleData):
+            raise  # not this event's fault
+        except Exception as error:
+            return self._dead_letter(delivery, error)
+        _HANDLED.labels(name).inc()
+        for what, number in self._handler.counts.items():
+            _LEFT_OUT.labels(name, what).inc(number)
+        self._handler.counts.clear()
+        return messages
+
+    def _dead_letter(self, delivery: Delivery, error: Exception) -> list[Message]:
+        service, expected = self._service, isinstance(error, RootwardError)
+        reason = (str(error) if expected else repr(error))[:2000]
+        where = service.name, service.topic.value, self._partition, delivery.offset
+        letter = DeadLetter(*where, reason, time.time_ns(), delivery.payload)
+        log.error("dead letter %s: %s", letter.id, reason, exc_info=None if expected else error)
+        _DEAD.labels(service.name).inc()
+        return self._publisher.messages([letter])
+
+    def checkpoint(self, now: bool = False) -> Save | None:
+        """Once a window, or `now`, if anything has been handled since the last one."""
+        due = now or time.monotonic() - self._saved_at >= self._interval_s
+        if not due or self._handled == self._saved:
+            return None
+        self._saved, self._saved_at = self._handled, time.monotonic()
+        if not self._service.keeps:
+            return Save([], self._handled + 1)
+        oldest = self._handler.oldest_buffered()
+        reread_from = self._handled + 1 if oldest is None else oldest
+        return self._checkpoints.save(self._handler.state(), self._handled, reread_from)

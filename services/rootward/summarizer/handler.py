@@ -1,0 +1,136 @@
+"""The summarizer: buffers a partition's telemetry, and sums up each window as it closes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rootward.analysis.frontier import EndedStreams
+from rootward.analysis.traces import Reach
+from rootward.events.handler import Handler
+from rootward.events.telemetry import LIVE, Batch, Logs, Metrics, Spans, Telemetry, Watermark
+from rootward.events.windows import Progress, Summary
+from rootward.settings.model import Settings
+from rootward.summarizer.buffer import Buffer
+from rootward.summarizer.tally import Closing, tally
+from rootward.times import HOUR, SECOND, nanoseconds
+
+# Live data from further ahead than this has a wrong clock, and would sit in the buffer for good.
+_FURTHEST_AHEAD_NS = 120 * SECOND
+_ABANDONED_AFTER_NS = HOUR
+
+
+@dataclass
+class StreamClock:
+    """Windows before `closed_ns` are summed up. `sources` holds each one's last watermark."""
+
+    closed_ns: int = 0
+    sources: dict[str, Watermark] = field(default_factory=dict)
+
+
+@dataclass
+class SummarizerState:
+    """All but the buffers, which are refilled by reading the topic again."""
+
+    clocks: dict[str, StreamClock] = field(default_factory=dict)
+    ended: EndedStreams = field(default_factory=EndedStreams)
+
+
+class Summarizer(Handler):
+    def __init__(self, settings: Settings, partition: int, partitions: int) -> None:
+        self.counts = Counter()
+        self._windows = windows = settings.windows
+        self._length_ns = nanoseconds(windows.length_s)
+        self._reach = Reach(nanoseconds(windows.skew_s), nanoseconds(windows.trace_s))
+        self._partition, self._partitions = partition, partitions
+        self._state = SummarizerState()
+        self._buffers: defaultdict[str, Buffer] = defaultdict(Buffer)
+
+    def handle(self, event: object, offset: int) -> list[Summary]:
+        if isinstance(event, Batch):
+            self.counts.update(self._buffer(event, offset))
+        elif isinstance(event, Watermark) and event.stream not in self._state.ended:
+            return [*self._advance(event), *self._end_abandoned(event.sent_ns)]
+        return []
+
+    def state(self) -> Mapping[str, object]:
+        return {"clocks": self._state}
+
+    def restore(self, state: Mapping[str, object]) -> None:
+        if isinstance(saved := state.get("clocks"), SummarizerState):
+            self._state = saved
+
+    def oldest_buffered(self) -> int | None:
+        offsets = (buffer.oldest_offset() for buffer in self._buffers.values())
+        return min((offset for offset in offsets if offset is not None), default=None)
+
+    def rebuffer(self, event: object, offset: int) -> None:
+        if isinstance(event, Batch):
+            self._buffer(event, offset)
+
+    def _buffer(self, batch: Batch, offset: int) -> dict[str, int]:
+        """Returns how many rows will not be counted, by reason. The indexer stores them anyway."""
+        if batch.stream in self._state.ended:
+            return {"late_rows": len(batch.rows)}
+        buffer = self._buffers[batch.stream]
+        if batch.id in buffer:
+            return {}
+        if sum(one.size for one in self._buffers.values()) > self._windows.max_buffered_rows:
+            return {"shed_rows": len(batch.rows)}
+        closed_ns = self._state.clocks.setdefault(batch.stream, StreamClock()).closed_ns
+        rows = _not_from_the_future(batch)
+        if len(rows) and rows.time_ns.max() >= closed_ns - self._reach.back_ns:
+            buffer.add(batch.id, offset, rows)
+        late = int(np.count_nonzero(rows.time_ns < closed_ns))
+        return {"late_rows": late, "future_rows": len(batch.rows) - len(rows)}
+
+    def _advance(self, watermark: Watermark) -> list[Summary]:
+        clock = self._state.clocks.setdefault(watermark.stream, StreamClock())
+        heard_since = watermark.sent_ns - nanoseconds(self._windows.source_expiry_s)
+        clock.sources = {
+            source: last for source, last in clock.sources.items() if last.sent_ns >= heard_since
+        } | {watermark.source: watermark}
+        if watermark.final and watermark.stream != LIVE:
+            return [self._end(watermark.stream)]
+        # A span's relatives may end this much later than it does.
+        ready_ns = min(last.time_ns for last in clock.sources.values()) - self._reach.skew_ns
+        through_ns = ready_ns - ready_ns % self._length_ns
+        return [self._close(watermark.stream, through_ns)] if through_ns > clock.closed_ns else []
+
+    def _end_abandoned(self, now_ns: int) -> list[Summary]:
+        """A replay whose sender was killed never sends its final watermark."""
+        silent = [
+            stream
+            for stream, clock in self._state.clocks.items()
+            if stream != LIVE and clock.sources
+            if max(last.sent_ns for last in clock.sources.values()) < now_ns - _ABANDONED_AFTER_NS
+        ]
+        return [self._end(stream) for stream in silent]
+
+    def _end(self, stream: str) -> Summary:
+        clock = self._state.clocks[stream]
+        last_ns = max(last.time_ns for last in clock.sources.values())
+        through_ns = max(last_ns + -last_ns % self._length_ns, clock.closed_ns)
+        summary = self._close(stream, through_ns, final=True)
+        del self._state.clocks[stream], self._buffers[stream]
+        self._state.ended.add(stream)
+        return summary
+
+    def _close(self, stream: str, through_ns: int, final: bool = False) -> Summary:
+        clock, buffer, reach = self._state.clocks[stream], self._buffers[stream], self._reach
+        closing = Closing(clock.closed_ns, through_ns, self._length_ns)
+        oldest_ns = min(buffer.earliest_start(closing.from_ns), closing.from_ns) - reach.skew_ns
+        around = max(oldest_ns, closing.from_ns - reach.back_ns), through_ns + reach.skew_ns
+        spans, logs = buffer.between(Spans, *around), buffer.between(Logs, *around)
+        metrics = buffer.between(Metrics, closing.from_ns, through_ns)
+        # Moving on first means that windows which cannot be summed up do not block the next.
+        clock.closed_ns = through_ns
+        buffer.release(through_ns, reach.back_ns)
+        progress = Progress(self._partition, self._partitions, through_ns, final)
+        return Summary(stream, progress, tally(spans, logs, closing, reach), metrics)
+
+
+def _not_from_the_future(batch: Batch) -> Telemetry:
+    plausible = batch.rows.time_ns <= batch.received_ns + _FURTHEST_AHEAD_NS
+    return batch.rows if batch.stream != LIVE or plausible.all() else batch.rows.take(plausible)

@@ -1,0 +1,87 @@
+"""Counts, for each operation, the spans that hold a step, and those where one follows another.
+
+A span's steps are its child spans and, as a separate sequence, the patterns that it logged.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rootward.analysis.traces import Join, Mask, Rows, mix, run_starts
+from rootward.events.telemetry import Level, Logs
+from rootward.events.windows import END, FAILED_STEP, START, Measure, Sequence
+from rootward.summarizer.sheet import Ledger, Sheet, Words
+
+
+def count_span_steps(sheet: Sheet, ledger: Ledger, join: Join, operation: Words) -> None:
+    spans = join.spans
+    # A client span is named after what it called: "HTTP GET" alone says nothing.
+    named_after = np.arange(len(spans))
+    parent_of = np.full(len(spans), -1)
+    parent_of[join.child] = join.parent
+    client, server = join.parent[join.remote], join.child[join.remote]
+    seen = (parent_of[client] >= 0) & join.reaches(parent_of[client], spans.time_ns[server])
+    seen &= spans.service[client] == spans.service[parent_of[client]]
+    named_after[client[seen]] = server[seen]
+
+    source = named_after[join.child]
+    step = sheet.joined(ledger.service[source], operation[source])
+    step = _mark_failed(sheet, step, join.failed[join.child])
+    steps = join.parent, spans.start_ns[join.child], step
+    _count(sheet, ledger, operation, Sequence.CHILD_SPANS, ~join.is_answered_call, *steps)
+
+
+def count_log_steps(
+    sheet: Sheet, ledger: Ledger, join: Join, operation: Words, logs: Logs, pattern: Words
+) -> None:
+    position = {text: at for at, text in enumerate(join.spans.strings)}
+    trace = logs.map_text(logs.trace, lambda text: position.get(text, 0)).astype(np.uint32)
+    owner = join.find(trace, logs.span_id)
+    rows = np.flatnonzero((owner >= 0) & join.reaches(owner, logs.time_ns))
+    step = _mark_failed(sheet, pattern[rows], logs.level[rows] >= Level.ERROR)
+    steps = owner[rows], logs.time_ns[rows], step
+    _count(sheet, ledger, operation, Sequence.LOGS, ~join.is_answered_call, *steps)
+
+
+def _mark_failed(sheet: Sheet, step: Words, failed: Mask) -> Words:
+    marked = step.copy()
+    mark = np.full(np.count_nonzero(failed), sheet.word(FAILED_STEP.strip()), np.uint32)
+    marked[failed] = sheet.joined(mark, step[failed])
+    return marked
+
+
+def _count(
+    sheet: Sheet,
+    ledger: Ledger,
+    operation: Words,
+    sequence: Sequence,
+    counted: Mask,
+    owner: Rows,
+    time_ns: NDArray[np.int64],
+    step: Words,
+) -> None:
+    """Each step belongs to the span `owner`. Spans without steps go from start to end."""
+    order = np.lexsort((time_ns, owner))
+    order = order[counted[owner[order]]]
+    owner, step = owner[order], step[order]
+    is_first = run_starts(owner)
+    following = np.where(np.roll(is_first, -1), sheet.word(END), np.roll(step, -1))
+    opening = np.full(len(counted), sheet.word(END))
+    opening[owner[is_first]] = step[is_first]
+
+    everyone = np.flatnonzero(counted)
+    owner = np.concatenate((everyone, owner))
+    step = np.concatenate((np.full(len(everyone), sheet.word(START)), step))
+    following = np.concatenate((opening[everyone], following))
+    for measure, columns in (
+        (Measure.STEP, {"detail": step}),
+        (Measure.TRANSITION, {"detail": step, "then": following}),
+    ):
+        _, once = np.unique(mix(owner, *columns.values()), return_index=True)
+        sheet.count(
+            measure,
+            ledger,
+            owner[once],
+            subject=operation[owner[once]],
+            bucket=np.full(len(once), sequence),
+            **{name: column[once] for name, column in columns.items()},
+        )
