@@ -1,7 +1,6 @@
 """The search server: format versions, refusals, and the settings that reach each client."""
 
 import socket
-import ssl
 from contextlib import closing
 
 import httpx
@@ -148,22 +147,23 @@ def test_each_client_needs_the_certificate_and_the_password(secure_elasticsearch
             store.check()
 
 
-def test_an_api_key_that_may_only_read_can_read(secure_elasticsearch):
-    server = secure_elasticsearch
-    role = {"indices": [{"names": ["rootward.*"], "privileges": ["read", "view_index_metadata"]}]}
-    key = httpx.post(
-        f"{server.url}/_security/api_key",
-        json={"name": "reader", "role_descriptors": {"reader": role}},
-        auth=(server.username, server.password),
-        verify=ssl.create_default_context(cafile=server.ca_file),
-        timeout=60,
-        trust_env=False,
-    ).json()["encoded"]
-    with opened(vars(server)) as writer:
+def test_a_user_who_may_only_read_can_read(secure_elasticsearch):
+    with opened(vars(secure_elasticsearch)) as writer:
         writer.put_incident(incident())
 
-    with opened({"url": server.url, "ca_file": server.ca_file, "api_key": key}) as reader:
+    with opened(vars(secure_elasticsearch), username="reader") as reader:
         reader.check()
         assert reader.incidents(limit=1).incidents == [reader.incident("inc-1")] == [incident()]
         with pytest.raises(Unavailable, match="rights"):
             reader.put_incident(incident(revision=2))
+
+
+def test_an_api_key_reaches_the_server(secure_elasticsearch):
+    """The build that tests use cannot issue keys, but it tells an unknown one from none."""
+    anonymous = {"url": secure_elasticsearch.url, "ca_file": secure_elasticsearch.ca_file}
+    for key, complaint in (
+        (None, "missing authentication"),
+        ("aWQ6a2V5", "unable to authenticate"),
+    ):
+        with opened(anonymous, api_key=key) as store, pytest.raises(Unavailable, match=complaint):
+            store.check()

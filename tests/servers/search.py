@@ -68,13 +68,14 @@ def native_elasticsearch():
 
 @contextmanager
 def secure_elasticsearch():
-    """With TLS and one user."""
+    """With TLS. A second user, `reader`, has the same password and may only read."""
     user, password = "rootward", secrets.token_hex(12)
     with _elasticsearch() as node:
         ca_file = node.folder / "ca.pem"
         self_signed_certificate(node.folder / "config" / "http.p12", password, ca_file)
-        add_user = ["useradd", user, "-p", password, "-r", "superuser"]
-        prepare(node.home / "bin" / "elasticsearch-users", *add_user, env=node.environment)
+        for name, role in ((user, "superuser"), ("reader", "viewer")):
+            add_user = ["useradd", name, "-p", password, "-r", role]
+            prepare(node.home / "bin" / "elasticsearch-users", *add_user, env=node.environment)
         node.settings |= {
             "xpack.security.enabled": "true",
             "xpack.security.http.ssl.enabled": "true",
