@@ -15,6 +15,7 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
+from confluent_kafka import Message as Record
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -137,14 +138,11 @@ class KafkaBus:
         values: dict[str, bytes] = {}
         try:
             with self._translated():
-                while (record := consumer.poll(_READ_TIMEOUT_S)) and not record.error():
+                for record in _to_the_end(consumer):
                     key = (record.key() or b"").decode(errors="replace")
                     values.pop(key, None)
                     if (payload := record.value()) is not None:
                         values[key] = payload
-                error = record.error() if record else KafkaError(KafkaError._TIMED_OUT)
-                if error and error.code() != KafkaError._PARTITION_EOF:
-                    raise KafkaException(error)
         finally:
             consumer.close()
         return values
@@ -240,6 +238,18 @@ class KafkaBus:
                 f"Kafka at {self._kafka.bootstrap_servers} cannot be used ({reason}); "
                 "check that it runs, and the kafka settings"
             ) from error
+
+
+def _to_the_end(consumer: Consumer) -> Iterator[Record]:
+    # Compared with None throughout, because a record without a value is false.
+    while (record := consumer.poll(_READ_TIMEOUT_S)) is not None:
+        if (error := record.error()) is None:
+            yield record
+        elif error.code() == KafkaError._PARTITION_EOF:
+            return
+        else:
+            raise KafkaException(error)
+    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
 
 class _Member:

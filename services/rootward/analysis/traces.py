@@ -92,7 +92,8 @@ class Join:
         at_edge = (self.spans.parent_id == 0) | (self._parent_is_near & ~self._parent_is_local)
         guessed: Mask = (kind == SpanKind.UNSPECIFIED) & ~inside
         guessed |= (kind == SpanKind.INTERNAL) & at_edge
-        return said | guessed
+        guessed |= said
+        return guessed
 
     @cached_property
     def _has_one_remote_child(self) -> Mask:

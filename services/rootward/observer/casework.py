@@ -10,7 +10,7 @@ from rootward.events.incidents import Incident, Status
 from rootward.events.windows import Signal
 from rootward.observer import wording
 from rootward.observer.diagnosis import diagnose
-from rootward.observer.grouping import Grouping, start_of
+from rootward.observer.grouping import Grouping, began_near, start_of
 from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
 from rootward.times import DAY, iso, nanoseconds
@@ -87,10 +87,11 @@ class Casework:
             return
         is_first = not case.signals
         case.signals[signal.key] = signal
-        if self._state.focus_ns is None:
+        focus_ns = self._state.focus_ns
+        if focus_ns is None:
             began_ns = min(case.incident.began_ns, signal.since_ns)
             case.incident = replace(case.incident, began_ns=began_ns)
-        if self._state.focus_ns is None or self._now_ns <= case.revise_until_ns:
+        if focus_ns is None or began_near(signal, focus_ns):
             self._reconsider(case, at_once=is_first)
 
     def _is_repeat(self, alert: Alert, known: Alert | None, past: Alert | None) -> bool:

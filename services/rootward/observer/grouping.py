@@ -19,6 +19,12 @@ def start_of(alert: Alert) -> int:
     return alert.time_ns if alert.started_ns is None else min(alert.started_ns, alert.time_ns)
 
 
+def began_near(signal: Signal, time_ns: int) -> bool:
+    """Or may have: a signal with no before was there when the data began."""
+    near = -_NEAR_BEFORE_NS <= signal.since_ns - time_ns <= _NEAR_AFTER_NS
+    return near or signal.before is None
+
+
 class Grouping:
     def __init__(self, state: StreamState, graph: CallGraph, settings: IncidentSettings) -> None:
         self._state, self._graph = state, graph
@@ -61,10 +67,7 @@ class Grouping:
         return max(case.incident.began_ns, case.incident.opened_ns - self._lookback_ns)
 
     def _by_nearness(self, signal: Signal, focus_ns: int) -> Signal:
-        if (
-            -_NEAR_BEFORE_NS <= signal.since_ns - focus_ns <= _NEAR_AFTER_NS
-            or signal.before is None
-        ):
+        if began_near(signal, focus_ns):
             return signal
         return replace(signal, score=signal.score * _FAR_WEIGHT, confirmed=False)
 
