@@ -115,10 +115,13 @@ class _System:
 
 def write_csv(made, folder):
     folder.mkdir(exist_ok=True)
-    span_header = "trace_id span_id parent_span_id start_time_ns end_time_ns service operation"
+    span_header = (
+        "trace_id span_id parent_span_id start_time_ns end_time_ns service operation "
+        "span_kind status_code status_message peer_service namespace pod"
+    )
     tables = {
         "spans": [
-            f"{span_header} span_kind status_code status_message peer_service namespace pod".split(),
+            span_header.split(),
             *(_span_cells(span) for span in made.spans),
         ],
         "logs": [

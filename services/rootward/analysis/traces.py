@@ -92,8 +92,7 @@ class Join:
         at_edge = (self.spans.parent_id == 0) | (self._parent_is_near & ~self._parent_is_local)
         guessed: Mask = (kind == SpanKind.UNSPECIFIED) & ~inside
         guessed |= (kind == SpanKind.INTERNAL) & at_edge
-        guessed |= said
-        return guessed
+        return said | guessed
 
     @cached_property
     def _has_one_remote_child(self) -> Mask:
@@ -125,7 +124,7 @@ class Join:
         unsure = (spans.kind == SpanKind.UNSPECIFIED) & (spans.parent_id != 0)
         unsure &= ~self._parent_is_near & self._has_one_remote_child
         calls: Mask = self.is_answered_call | self.is_unanswered_call | unsure
-        return ~calls & (self.duration < self._reach.back_ns)
+        return np.asarray(~calls & (self.duration < self._reach.back_ns))
 
     def self_time(self) -> Rows:
         """Duration minus the union of the children, which may overlap."""

@@ -20,9 +20,8 @@ def report_files(recording: Recording) -> None:
             notice(f"  {name} {problem.where}: {one_line(problem.reason)}")
         if file.failure:
             # The list of what was expected is long, and once is enough.
-            notice(
-                f"{name} {file.failure.partition('; ')[0] if file.failure in said else file.failure}"
-            )
+            why = file.failure.partition("; ")[0] if file.failure in said else file.failure
+            notice(f"{name} {why}")
             said.add(file.failure)
     if len(remarkable) > _MAX_FILES_NAMED:
         notice(f"{len(remarkable) - _MAX_FILES_NAMED} more files were not read in full")

@@ -34,7 +34,7 @@ def router(store: Store, bus: Bus) -> APIRouter:
         )
         return {"incidents": list(map(incident_json, page.incidents)), "next": page.next_cursor}
 
-    @routes.get("/api/incidents/{incident_id}")
+    @routes.get("/api/incidents/{incident_id:path}")
     def get_incident(incident_id: str) -> dict[str, Any]:
         if incident := store.incident(incident_id):
             return incident_json(incident)

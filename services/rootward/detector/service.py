@@ -19,6 +19,7 @@ from rootward.times import DAY, nanoseconds
 _LEAST_REPORTED_SCORE = 2.0
 _MIN_REQUESTS = 5  # in fewer, a window's latency says more about the mix than about the service
 _MIN_FAILURES = 3
+_ABOUT_FAILURES = {SignalKind.ERROR_RATE, SignalKind.OWN_ERRORS, SignalKind.LOST_CALLS}
 
 _SERIES_RULES = {
     SignalKind.LATENCY: series.LATENCY,
@@ -178,7 +179,9 @@ class ServiceDetector:
 
     def _with_severity(self, signal: Signal, window: Window) -> Signal:
         requests = max(window.requests.total, 1)
-        error_rate = window.failures / requests if window.failures >= _MIN_FAILURES else 0.0
+        # Failures beside a slowdown may be another fault's, and have signals of their own.
+        failing = signal.kind in _ABOUT_FAILURES and window.failures >= _MIN_FAILURES
+        error_rate = window.failures / requests if failing else 0.0
         # The square root of twice a log-likelihood ratio is on the scale of a z-score.
         z = sqrt(2 * signal.score)
         anomaly = anomaly_score(z, error_rate, window.unknown / requests, self._settings)

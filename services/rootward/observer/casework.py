@@ -37,7 +37,7 @@ class Casework:
         for signal in sorted(confirmed, key=lambda one: (one.kind in SYMPTOMS, -one.score)):
             if case := next((one for one in self._state.cases if signal.key in one.signals), None):
                 case.signals[signal.key] = signal
-            else:
+            elif not self._grouping.awaits_cause(signal):
                 self._take_new(signal)
 
     def take_alert(self, alert: Alert) -> None:

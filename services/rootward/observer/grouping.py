@@ -34,8 +34,25 @@ class Grouping:
     def case_of_signal(self, signal: Signal) -> Case | None:
         suspect = blamed(signal, self._state.standing_signals(), self._graph)
         cases = [case for case in self._state.cases if not case.is_about_monitoring]
-        cases.sort(key=lambda case: case.suspect != suspect)
+        cases.sort(
+            key=lambda case: (
+                case.suspect != suspect,
+                abs(case.incident.began_ns - signal.since_ns),
+            )
+        )
         return next((case for case in cases if self._takes_signal(case, signal, suspect)), None)
+
+    def awaits_cause(self, signal: Signal) -> bool:
+        """Whether a fresh symptom may belong to a signal below it that is not yet confirmed."""
+        if signal.kind not in SYMPTOMS or self._state.now_ns - signal.since_ns > _NEAR_AFTER_NS:
+            return False
+        return any(
+            not other.confirmed
+            and other.kind not in SYMPTOMS
+            and abs(other.since_ns - signal.since_ns) <= _NEAR_BEFORE_NS
+            and other.service in {signal.service, *self._graph.below(signal.service)}
+            for other in self._state.standing_signals()
+        )
 
     def case_of_alert(self, alert: Alert) -> Case | None:
         cases = sorted(self._state.cases, key=lambda case: case.suspect != alert.service)
