@@ -11,7 +11,7 @@ from pathlib import Path
 from rootward.demo.faults import FAULTS
 from rootward.errors import RootwardError, Unavailable
 
-SERVICES = ("gateway", "summarizer", "detector", "indexer", "observer", "console")
+SERVICES = ("gateway", "summarizer", "detector", "compressor", "indexer", "observer", "console")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -101,6 +101,30 @@ def _parser() -> argparse.ArgumentParser:
         "--speed", metavar="N|max", type=_speed, help="times faster than real time (default: max)"
     )
     sub.add_argument("--to", metavar="URL", help="a gateway (default: straight into Kafka)")
+
+    sub = command("patterns", "patterns:run", "group a log file's lines into patterns")
+    sub.add_argument("file", metavar="FILE", help="a log file, or - for standard input")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+
+    sub = command("compress", "compress:run", "boil a log file down to what matters")
+    sub.add_argument("file", metavar="FILE", help="a log file, or - for standard input")
+    sub.add_argument(
+        "--max-tokens", metavar="N", type=int, help="default: keep every rare or severe finding"
+    )
+
+    sub = command("logs", "client:logs", "search the stored logs, newest first", client=True)
+    sub.add_argument("query", metavar="QUERY", nargs="+", help="words that must all occur")
+    sub.add_argument("--service", help="only this service's")
+    sub.add_argument("--stream", help="only this stream's: live, or a replay's")
+    sub.add_argument("--since", metavar="TIME", help="a time, or an age such as 15m")
+    sub.add_argument("--until", metavar="TIME", help="likewise")
+    sub.add_argument("--limit", type=int, default=50, help="default: %(default)s")
+
+    sub = command("feedback", "client:feedback", "say what an incident really was", client=True)
+    sub.add_argument("id", metavar="ID")
+    sub.add_argument("--verdict", choices=("right", "wrong", "false", "none"))
+    sub.add_argument("--cause", help="the real cause, if it was another")
+    sub.add_argument("--fix", help="what put it right")
 
     sub = command("incidents", "client:incidents", "list incidents, newest first", client=True)
     sub.add_argument("--status", help="only those with this status, such as open")

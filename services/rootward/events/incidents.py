@@ -80,3 +80,5 @@ class Incident:
     affected: list[str] = field(default_factory=list)
     fault_tree: list[Branch] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+    # A sparse vector of what was seen, by which similar incidents are recalled.
+    symptoms: dict[str, float] = field(default_factory=dict)

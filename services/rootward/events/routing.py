@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rootward.events.alerts import Alert, Focus
+from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import DeadLetter
 from rootward.events.table import Table
 from rootward.events.telemetry import LIVE, Batch, Metrics, Telemetry, Watermark
@@ -44,8 +46,14 @@ def route(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]
         case Alert() | Focus():
             owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
             yield Routed(Topic.OBSERVATIONS, owner, event)
-        case Incident():
-            yield Routed(Topic.INCIDENTS, 0, event, event.id)
+        case Context():
+            yield Routed(Topic.CONTEXTS, _hash(event.id) % partitions(Topic.CONTEXTS), event)
+        case Incident() | Task() | ModelCall() | LogSummary():
+            yield Routed(Topic.INCIDENTS, 0, event)
+        case Feedback():
+            yield Routed(Topic.INCIDENTS, 0, event)
+            owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
+            yield Routed(Topic.OBSERVATIONS, owner, event)
         case DeadLetter():
             yield Routed(Topic.DEAD_LETTERS, 0, event, event.id)
         case _:

@@ -74,6 +74,10 @@ class Log(NamedTuple):
     namespace: str = ""
     instance: str = ""
     node: str = ""
+    header: str = ""  # what stood before the body in a raw line: searchable, but never a signal
+    component: str = ""  # the logger or program
+    file: str = ""
+    line: int = 0  # where in the file it began, from 1
 
 
 class Metric(NamedTuple):
@@ -131,6 +135,10 @@ class Logs(Observed):
     level: UInt8
     trace: Text
     span_id: UInt64
+    header: Text
+    component: Text
+    file: Text
+    line: Int64
 
 
 @dataclass(frozen=True, eq=False)

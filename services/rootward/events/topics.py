@@ -8,10 +8,12 @@ class Topic(Enum):
     SUMMARIES = "summaries"
     OBSERVATIONS = "observations"
     INCIDENTS = "incidents"
+    CONTEXTS = "contexts"
     DEAD_LETTERS = "dead-letters"
     SCHEMAS = "schemas"
     SUMMARIZER_STATE = "summarizer-state"
     DETECTOR_STATE = "detector-state"
+    COMPRESSOR_STATE = "compressor-state"
     OBSERVER_STATE = "observer-state"
 
     @property

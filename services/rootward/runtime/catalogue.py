@@ -8,14 +8,19 @@ import json
 from rootward.events.alerts import Alert, Focus
 from rootward.events.avro import schema_of
 from rootward.events.codec import SCHEMA_FOLDER, Schema, versions
+from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import Checkpoint, DeadLetter
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.windows import Report, Summary
-from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER
+from rootward.runtime.services import STATEFUL
 
-EVENTS: list[type] = [Batch, Watermark, Summary, Report, Alert, Focus, Incident, DeadLetter]
-STATES = [kind for service in (SUMMARIZER, DETECTOR, OBSERVER) for kind in service.keeps]
+EVENTS: list[type] = [
+    *(Batch, Watermark, Summary, Report, Alert, Focus, Incident, Context),
+    *(Feedback, Task, ModelCall, LogSummary, DeadLetter),
+]
+STATES = [kind for service in STATEFUL for kind in service.keeps]
 RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, *STATES]))
 
 

@@ -10,7 +10,7 @@ from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import BadInput
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.process import Process
-from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER, indexers
+from rootward.runtime.services import STATEFUL, indexers
 from rootward.settings.model import Settings
 from rootward.web.server import refuse_unprotected
 
@@ -27,7 +27,7 @@ def serve(
         process = Process(settings, journal, lifetime)
         process.add_gateway("embedded")
         process.add_console(store)
-        process.add_loops([SUMMARIZER, DETECTOR, OBSERVER, *indexers(store)])
+        process.add_loops([*STATEFUL, *indexers(store)])
         process.serve(port, on_ready)
 
 

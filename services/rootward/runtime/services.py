@@ -9,8 +9,10 @@ from rootward.analysis.frontier import EndedStreams
 from rootward.detector.handler import Detector
 from rootward.detector.state import OpenWindows, ServiceBaselines
 from rootward.events.alerts import Alert, Focus
+from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.topics import Topic
 from rootward.events.windows import Report, Summary
@@ -50,20 +52,23 @@ DETECTOR = Service(
 OBSERVER = Service(
     "observer",
     Topic.OBSERVATIONS,
-    (Report, Alert, Focus),
+    (Report, Alert, Focus, Feedback),
     lambda settings, *_: Observer(settings),
     Topic.OBSERVER_STATE,
     (EndedStreams, StreamState),
 )
+STATEFUL = [SUMMARIZER, DETECTOR, OBSERVER]
+ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary)
 
 
 def indexers(store: Store) -> list[Service]:
-    """Two, so that an incident never waits behind telemetry."""
+    """One for each topic, so that an incident never waits behind telemetry."""
 
     def handler(*_: object) -> Handler:
         return Indexer(store, time.time_ns)
 
     return [
         Service("indexer", Topic.TELEMETRY, (Batch, Watermark), handler),
-        Service("incident-indexer", Topic.INCIDENTS, (Incident,), handler),
+        Service("incident-indexer", Topic.INCIDENTS, ABOUT_INCIDENTS, handler),
+        Service("context-indexer", Topic.CONTEXTS, (Context,), handler),
     ]

@@ -83,10 +83,51 @@ class RetentionSettings(Section):
     raw_hours: float = Field(
         default=24, gt=0, description="Telemetry is kept this long after arrival."
     )
+    context_days: float = Field(
+        default=7, gt=0, description="Compressed contexts are kept this long after arrival."
+    )
+    max_disk_mb: int = Field(
+        default=5120, ge=1, description="Embedded: beyond this size the oldest data goes early."
+    )
     incident_days: float = Field(
         default=365,
         gt=0,
         description="A finished incident is kept this long after its last change.",
+    )
+
+
+class MemorySettings(Section):
+    runbooks: Path | None = Field(default=None, description="A folder of Markdown runbooks.")
+    recalled: int = Field(default=3, ge=0, description="Similar incidents, and runbooks, to show.")
+    min_similarity: float = Field(
+        default=0.4, ge=0, le=1, description="Least cosine similarity of a recalled incident."
+    )
+
+
+class CompressorSettings(Section):
+    window_tokens: int = Field(default=768, ge=32, description="Length of a window of text.")
+    overlap: float = Field(
+        default=0.5, ge=0, lt=1, description="Share that two windows have in common."
+    )
+    context_s: float = Field(default=60, gt=0, description="Event time that one context covers.")
+    max_tokens: int = Field(default=768, ge=32, description="Budget of an incident's context.")
+    max_patterns: int = Field(default=5000, ge=10, description="Most log patterns held at once.")
+
+
+class LlmSettings(Section):
+    url: str | None = Field(
+        default=None, description="An OpenAI-compatible endpoint. Without one, no model is called."
+    )
+    model: str = Field(default="", description="The model's name at that endpoint.")
+    api_key: SecretStr | None = Field(default=None, description="Its key, if it needs one.")
+    timeout_s: float = Field(default=30, gt=0, description="Longest wait for one reply.")
+    retries: int = Field(default=2, ge=0, description="Further tries after a passing failure.")
+    max_reply_tokens: int = Field(default=300, gt=0, description="Longest reply.")
+    incident_tokens: int = Field(
+        default=8000, gt=0, description="Most tokens spent on an incident."
+    )
+    mask_addresses: bool = Field(
+        default=False, description="Also hide addresses and host names from the model."
     )
 
 
@@ -208,3 +249,6 @@ class Settings(Section):
     windows: WindowSettings = WindowSettings()
     detection: DetectionSettings = DetectionSettings()
     incidents: IncidentSettings = IncidentSettings()
+    compressor: CompressorSettings = CompressorSettings()
+    memory: MemorySettings = MemorySettings()
+    llm: LlmSettings = LlmSettings()

@@ -1,0 +1,1 @@
+"""Compresses logs into contexts that a person or a model can read."""
