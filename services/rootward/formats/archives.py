@@ -10,7 +10,7 @@ import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -55,7 +55,7 @@ class Unreadable(NamedTuple):
     reason: str
 
 
-def members(paths: Iterable[Path]) -> Iterator[Member | Unreadable]:
+def members(paths: Iterable[Path]) -> Generator[Member | Unreadable, None, None]:
     """Each file once, in the order given and then by name. Raises BadInput for a missing path."""
     paths = list(paths)
     for path in paths:
@@ -79,9 +79,14 @@ def members(paths: Iterable[Path]) -> Iterator[Member | Unreadable]:
                 waiting += sorted(inside, reverse=True)
             elif path.is_file() or path in paths:  # a pipe is read only if asked for by name
                 with path.open("rb") as data:
-                    yield from _Unpacker().file(str(path), data)
+                    yield from unpacked(str(path), data)
         except OSError as error:
             yield Unreadable(str(path), f"cannot be opened: {_why(error)}")
+
+
+def unpacked(name: str, data: IO[bytes]) -> Generator[Member | Unreadable, None, None]:
+    """The plain files in what is already open, which may be a pipe."""
+    yield from _Unpacker().file(name, data)
 
 
 def _is_litter(path: str) -> bool:
