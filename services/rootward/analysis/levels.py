@@ -35,7 +35,7 @@ _ERRNO = re.compile(
 )
 _STATUS = re.compile(
     r"(?:http/\d(?:\.\d)?\"?|\bhttp|status(?:[ _]?code)?\"? ?[=:]?"
-    r"|\b(?:get|post|put|patch|delete|head) /\S*(?: ->)?) ?\"?\b([45])\d\d\b(?!\.\d| ?(?:ms|b))"
+    r"|\b(?:get|post|put|patch|delete|head) /\S*+(?: ->)?) ?\"?\b([45])\d\d\b(?!\.\d| ?(?:ms|b))"
 )
 _EXIT = re.compile(r"exit(?:ed)?(?: with)?[ _](?:code|status)[ =:]+-?[1-9]")
 
