@@ -54,7 +54,7 @@ def test_a_new_store_is_empty_and_well(store):
 
     assert len(store.trace("a")) == len(store.spans(LIVE, 0, NOON)) == 0
     assert len(store.metrics(LIVE, 0, NOON)) == 0
-    assert store.search_logs("a", limit=1) == (0, [])
+    assert store.search_logs("a", limit=1) == (0, [], [])
     assert store.incident("inc-1") is None
     assert store.incidents(limit=1) == ([], None)
 
@@ -107,9 +107,22 @@ class TestSpansAndMetrics:
 class TestLogs:
     def test_a_log_comes_back_whole(self, store):
         log = Log(NOON + 1, "cart", 'a\0 "b"\n😀', Level.ERROR, "abc", 2**64 - 2, "shop", "p", "n")
+        log = log._replace(header="10:02 E", component="db.Pool", file="é.log", line=2**40)
         add(store, batch([log]))
 
-        assert store.search_logs("b", limit=1) == (1, [log])
+        assert store.search_logs("b", limit=1) == (1, [log], [LIVE])
+
+    def test_the_header_is_searched_with_the_body_until_both_expire(self, store):
+        headers = ["R02-M1 FATAL", "nœud7 WARN", ""]
+        logs = [Log(NOON, "cart", "parity error", header=header) for header in headers]
+        add(store, lines("kept"), batch(logs, received_ns=NOON - 2 * DAY))
+
+        assert store.search_logs("fatal parity r02-m1", limit=9).hits == [logs[0]]
+        assert store.search_logs("error NŒUD7", limit=9).hits == [logs[1]]
+
+        store.expire(NOON)
+        add(store, lines("a", "b", "c"))
+        assert found(store, "fatal") == found(store, "nœud7") == []
 
     def test_a_batch_counts_once_even_if_it_arrives_again_the_next_day(self, store):
         once = lines("timeout", "timeout")
@@ -172,7 +185,7 @@ class TestLogs:
     def test_the_total_is_exact_beyond_ten_thousand(self, store):
         add(store, lines(*(f"line {number} {'.' * 400}" for number in range(10_050))))
 
-        total, hits = store.search_logs("line", limit=2)
+        total, hits, _ = store.search_logs("line", limit=2)
         assert (total, [log.time_ns - NOON for log in hits]) == (10_050, [10_049, 10_048])
 
     def test_a_search_past_the_limits_is_refused(self, store):

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from rootward.adapters import sqlite
 from rootward.adapters.search_words import is_plain, tokens
 from rootward.adapters.sqlite import connect
-from rootward.adapters.sqlite_store import APPLICATION_ID, MIGRATIONS, SqliteStore
+from rootward.adapters.sqlite_format import APPLICATION_ID, MIGRATIONS
+from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import IncompatibleData, Unavailable
 from rootward.settings.model import Settings
 from rootward.times import DAY
@@ -116,12 +117,12 @@ def test_a_locked_file_is_unavailable_for_writes_until_it_is_released(path, monk
 def test_a_full_disk_stores_no_part_of_a_batch_and_all_of_it_later(path):
     large = lines(*(f"line {number}" for number in range(5000)))
     with opened(path) as store:
-        store._writer.execute("PRAGMA max_page_count = 40")
+        store._database._writer.execute("PRAGMA max_page_count = 50")
         with pytest.raises(Unavailable, match="disk space"):
             store.add(large)
         assert store.search_logs("", limit=1).total == 0
 
-        store._writer.execute("PRAGMA max_page_count = 100000")
+        store._database._writer.execute("PRAGMA max_page_count = 100000")
         store.add(large)
         assert store.search_logs("line", limit=1).total == 5000
 
@@ -141,7 +142,7 @@ def test_expiry_gives_the_space_back(path):
 def test_a_record_of_an_unknown_schema_asks_for_an_upgrade(path):
     with opened(path) as store, closing(sqlite3.connect(path, isolation_level=None)) as db:
         store.put_incident(incident())
-        db.execute("UPDATE incidents SET payload = ?", [b"\xc3\x01unknown!"])
+        db.execute("UPDATE entries SET payload = ?", [b"\xc3\x01unknown!"])
 
         with pytest.raises(IncompatibleData, match="upgrade"):
             store.incident("inc-1")

@@ -1,22 +1,31 @@
 """The indices on a search server: their names, mappings and format version."""
 
 import re
+from hashlib import blake2b
 from typing import Any
 
 from rootward.adapters.search_client import Json, SearchClient
 from rootward.adapters.store import MAX_LIMIT
+from rootward.adapters.store_shelves import Shelf
 from rootward.errors import IncompatibleData
 from rootward.times import to_datetime
 
 FORMAT_VERSION = 1
 
-BATCHES, LOGS, INCIDENTS = "batches", "logs", "incidents"
+BATCHES, LOGS = "batches", "logs"
 
+_LONGEST_KEY_BYTES = 400
 _DAY_SUFFIX = re.compile(r"\.(\d{4}-\d\d-\d\d)$")
 
 _KEY = {"type": "keyword"}
 _NUMBER = {"type": "long"}
 _AVRO = {"type": "binary"}
+_ENTRY = {
+    **dict.fromkeys(("id", "stream", "owner", "status"), _KEY),
+    **dict.fromkeys(("first_ns", "last_ns", "created_ns", "received_ns"), _NUMBER),
+    "priority": {"type": "double"},
+    "payload": _AVRO,
+}
 # Other fields of a document are kept, but not indexed.
 _FIELDS: dict[str, Json] = {
     BATCHES: {
@@ -37,14 +46,7 @@ _FIELDS: dict[str, Json] = {
         "time_ns": _NUMBER,
         "tokens": {"type": "text", "analyzer": "whitespace", "norms": False},
     },
-    INCIDENTS: {
-        "id": _KEY,
-        "stream": _KEY,
-        "status": _KEY,
-        "opened_ns": _NUMBER,
-        "received_ns": _NUMBER,
-        "payload": _AVRO,
-    },
+    **dict.fromkeys(Shelf, _ENTRY),
 }
 _SETTINGS = {
     "number_of_shards": 1,
@@ -53,6 +55,13 @@ _SETTINGS = {
     # Unless it is set, an index that nobody searches stops refreshing.
     "refresh_interval": "1s",
 }
+
+
+def key(text: str) -> str:
+    """The server refuses an id or a keyword that is empty or very long."""
+    encoded = text.encode(errors="replace")
+    fits = 0 < len(encoded) <= _LONGEST_KEY_BYTES
+    return text if fits else blake2b(encoded, digest_size=16).hexdigest()
 
 
 class Indices:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 
 from rootward.errors import IncompatibleData, Unavailable
 
@@ -66,6 +67,37 @@ def connect(path: Path | str, application_id: int, migrations: Sequence[str]) ->
     except (IncompatibleData, Unavailable) as error:
         raise type(error)(f"{path}: {error}") from error
     return connection
+
+
+class Database:
+    """A file that threads share. It has two connections, so a slow read holds up no write."""
+
+    def __init__(self, path: Path, application_id: int, migrations: Sequence[str]) -> None:
+        self._writer, self._write_lock = connect(path, application_id, migrations), Lock()
+        self._reader, self._read_lock = connect(path, application_id, migrations), Lock()
+
+    @contextmanager
+    def writer(self) -> Iterator[sqlite3.Connection]:
+        """Outside a transaction."""
+        with self._write_lock, translated_errors():
+            yield self._writer
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with self.writer() as db, transaction(db):
+            yield db
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """All statements inside see the same data."""
+        with self._read_lock, translated_errors(), self._reader:
+            self._reader.execute("BEGIN")
+            yield self._reader
+
+    def close(self) -> None:
+        with self._write_lock, self._read_lock:
+            self._reader.close()
+            self._writer.close()
 
 
 def _prepare(

@@ -1,8 +1,11 @@
 """What a store does. tests/contracts/test_store.py holds every implementation to it."""
 
+from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
+from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
 from rootward.events.telemetry import Batch, Log, Metrics, Spans
 
 MAX_LIMIT = 10_000
@@ -11,6 +14,7 @@ MAX_LIMIT = 10_000
 class LogHits(NamedTuple):
     total: int  # exact, however many there are
     hits: list[Log]
+    streams: list[str]  # of each hit
 
 
 class IncidentPage(NamedTuple):
@@ -50,7 +54,7 @@ class Store(Protocol):
         until_ns: int | None = None,
         limit: int,
     ) -> LogHits:
-        """Logs that hold every word of `text`, newest first. No character is query syntax."""
+        """Logs with every word of `text` in header or body, newest first. Nothing is syntax."""
 
     def put_incident(self, incident: Incident) -> None:
         """Readable on return. Ignored if the same or a higher revision is stored."""
@@ -67,8 +71,61 @@ class Store(Protocol):
     ) -> IncidentPage:
         """Newest opened first. A cursor that no page gave is BadInput."""
 
+    def incidents_before(self, incident: Incident, limit: int) -> list[Incident]:
+        """About the last `limit` of any stream that came before it, and as many with feedback."""
+
+    def put_context(self, context: Context) -> None:
+        """Readable like telemetry. Of those with one stream and id, the last received is kept."""
+
+    def contexts(
+        self,
+        stream: str | None,
+        since_ns: int | None,
+        until_ns: int | None,
+        services: Collection[str] | None = None,
+        *,
+        limit: int = MAX_LIMIT,
+    ) -> list[Context]:
+        """Those that overlap the range, oldest first. Beyond `limit` the oldest are left out."""
+
+    def put_task(self, task: Task) -> None:
+        """Readable on return. Ignored if the same or a higher revision is stored."""
+
+    def tasks(
+        self,
+        incident_id: str | None = None,
+        status: TaskStatus | None = None,
+        *,
+        limit: int = MAX_LIMIT,
+    ) -> list[Task]:
+        """Highest priority first, then the one that has waited longest."""
+
+    def put_model_call(self, call: ModelCall) -> None:
+        """Readable on return. A call that is stored is never changed."""
+
+    def model_calls(
+        self, incident_id: str | None = None, *, limit: int = MAX_LIMIT
+    ) -> list[ModelCall]:
+        """Newest first."""
+
+    def put_log_summary(self, summary: LogSummary) -> None:
+        """Readable on return. Ignored unless it is later than its incident's last."""
+
+    def log_summary(self, incident_id: str) -> LogSummary | None: ...
+
+    def put_feedback(self, feedback: Feedback) -> None:
+        """Readable on return. Ignored unless it is later than its incident's last."""
+
+    def feedback(self, incident_id: str) -> Feedback | None: ...
+
+    def feedback_on(self, incident_ids: Collection[str]) -> dict[str, Feedback]:
+        """By incident, for those that have any."""
+
     def expire(self, now_ns: int) -> None:
-        """Deletes what arrived longer ago than its retention, but no unresolved incident."""
+        """Deletes what arrived longer ago than its retention, but no unresolved incident.
+
+        An incident's feedback, summary, model calls and unfinished tasks stay while it does.
+        """
 
     def check(self) -> None:
         """Raises Unavailable if the store cannot be reached now."""

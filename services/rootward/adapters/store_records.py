@@ -12,7 +12,9 @@ import numpy as np
 from rootward.adapters.store import MAX_LIMIT, IncidentPage
 from rootward.errors import BadInput, IncompatibleData
 from rootward.events.codec import Decoder, Undecodable
+from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.table import columns_of
 from rootward.events.telemetry import Batch, Log, Logs, Metrics, Spans
 from rootward.settings.model import RetentionSettings
@@ -22,7 +24,7 @@ Rows = TypeVar("Rows", Spans, Metrics)
 
 KIND_NAMES = {Spans: "spans", Logs: "logs", Metrics: "metrics"}
 
-_DECODER = Decoder([Batch, Incident])
+_DECODER = Decoder([Batch, Context, Feedback, Incident, LogSummary, ModelCall, Task])
 _CURSOR_HEAD = struct.Struct(">Iq")  # a checksum of the rest, and opened_ns
 
 
@@ -73,6 +75,10 @@ def stored_logs(logs: Logs) -> Iterable[Log]:
     return replace(logs, span_id=signed).rows()
 
 
+def searchable(log: Log) -> str:
+    return f"{log.header} {log.body}"
+
+
 def restored_log(values: Iterable[Any]) -> Log:
     log = Log._make(values)
     return log._replace(span_id=log.span_id % 2**64)
@@ -88,12 +94,14 @@ class Cutoffs(NamedTuple):
     """What arrived before these times has expired."""
 
     telemetry_ns: int
+    contexts_ns: int
     incidents_ns: int
 
     @staticmethod
     def at(now_ns: int, retention: RetentionSettings) -> "Cutoffs":
         return Cutoffs(
             now_ns - round(min(retention.raw_hours * HOUR, LATEST)),
+            now_ns - round(min(retention.context_days * DAY, LATEST)),
             now_ns - round(min(retention.incident_days * DAY, LATEST)),
         )
 

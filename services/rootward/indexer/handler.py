@@ -1,11 +1,13 @@
-"""Writes telemetry and incidents to the store, and has it delete what has expired."""
+"""Writes every layer of memory to the store, and has it delete what has expired."""
 
 from collections import Counter
 from collections.abc import Callable
 
 from rootward.adapters.store import Store
+from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.telemetry import Batch, Watermark
 from rootward.times import SECOND
 
@@ -23,13 +25,24 @@ class Indexer(Handler):
 
     def handle(self, event: object, offset: int = 0) -> list[object]:
         """Blocks until the event is durable. After Unavailable, hand it the same event again."""
+        # Before the write, which a disk full of expired data would refuse for ever.
+        if isinstance(event, Batch | Watermark):
+            self._expire_if_due()
         match event:
             case Batch():
                 self._store.add(event)
+            case Context():
+                self._store.put_context(event)
             case Incident():
                 self._store.put_incident(event)
-            case Watermark():  # they keep coming when nothing else does
-                self._expire_if_due()
+            case Task():
+                self._store.put_task(event)
+            case ModelCall():
+                self._store.put_model_call(event)
+            case LogSummary():
+                self._store.put_log_summary(event)
+            case Feedback():
+                self._store.put_feedback(event)
         return []
 
     def _expire_if_due(self) -> None:

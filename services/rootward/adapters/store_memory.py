@@ -1,0 +1,194 @@
+"""Incidents and all that is remembered about them: the half of Store that every store shares."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from rootward.adapters.store import MAX_LIMIT, IncidentPage
+from rootward.adapters.store_records import (
+    Cutoffs,
+    check_limit,
+    decode,
+    page_of,
+    position_of,
+    time_range,
+)
+from rootward.adapters.store_shelves import Entry, Order, Query, Shelf, Shelves
+from rootward.events.codec import encode
+from rootward.events.contexts import Context
+from rootward.events.incidents import Incident, Status
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
+
+_OF_AN_INCIDENT = (Shelf.TASKS, Shelf.MODEL_CALLS, Shelf.LOG_SUMMARIES, Shelf.FEEDBACK)
+_OWNERS_AT_ONCE = 1000
+
+
+class ShelvedMemory:
+    """Store documents these methods. `now_ns` tells when a record arrived."""
+
+    def __init__(self, shelves: Shelves, now_ns: Callable[[], int]) -> None:
+        self._shelves, self._now_ns = shelves, now_ns
+
+    def _put(
+        self, shelf: Shelf, id: str, record: object, owner: str, time_ns: int, **columns: Any
+    ) -> None:
+        now_ns = self._now_ns()
+        usual = Entry(
+            shelf, id, 0, "", owner, "", 0.0, time_ns, time_ns, now_ns, now_ns, encode(record)
+        )
+        self._shelves.put(usual._replace(**columns))
+
+    def _get(self, shelf: Shelf, id: str) -> Any:
+        entry = self._shelves.get(shelf, id)
+        return decode(entry.payload) if entry else None
+
+    def _find(self, query: Query, order: Order, limit: int) -> list[Any]:
+        check_limit(limit)
+        return [decode(entry.payload) for entry in self._shelves.find(query, order, limit)]
+
+    def put_incident(self, incident: Incident) -> None:
+        self._put(
+            Shelf.INCIDENTS,
+            incident.id,
+            incident,
+            incident.id,
+            incident.opened_ns,
+            revision=incident.revision,
+            stream=incident.stream,
+            status=incident.status.value,
+            created_ns=self._created_ns(incident),
+        )
+
+    def _created_ns(self, incident: Incident) -> int:
+        known = self._shelves.get(Shelf.INCIDENTS, incident.id)
+        return known.created_ns if known else self._now_ns()
+
+    def incident(self, id: str) -> Incident | None:
+        found: Incident | None = self._get(Shelf.INCIDENTS, id)
+        return found
+
+    def incidents(
+        self,
+        *,
+        status: Status | None = None,
+        stream: str | None = None,
+        limit: int,
+        cursor: str | None = None,
+    ) -> IncidentPage:
+        check_limit(limit)
+        query = Query.of(Shelf.INCIDENTS, status=status, stream=stream)
+        after = None if cursor is None else position_of(cursor)
+        entries = self._shelves.find(query, Order.NEWEST, limit + 1, after)
+        return page_of([entry.payload for entry in entries], limit)
+
+    def incidents_before(self, incident: Incident, limit: int) -> list[Incident]:
+        check_limit(limit)
+        # Streams share no clock, so between them only the order of arrival says which came first.
+        until_ns = self._created_ns(incident) + 1
+        judged = self._shelves.find(Query.of(Shelf.FEEDBACK), Order.NEWEST, limit)
+        payloads = {}
+        for ids in (None, [entry.id for entry in judged]):
+            query = Query.of(Shelf.INCIDENTS, id=ids).before(created_ns=until_ns)
+            for entry in self._shelves.find(query, Order.LAST_CREATED, limit + 1):
+                payloads[entry.id] = entry.payload
+        return [
+            other
+            for other in map(decode, payloads.values())
+            if other.stream != incident.stream or other.opened_ns < incident.opened_ns
+            if other.id != incident.id
+        ]
+
+    def put_context(self, context: Context) -> None:
+        self._put(
+            Shelf.CONTEXTS,
+            f"{context.stream} {context.id}",
+            context,
+            context.service,
+            context.from_ns,
+            revision=context.received_ns,
+            stream=context.stream,
+            last_ns=max(context.from_ns, context.to_ns - 1),
+            received_ns=context.received_ns,
+        )
+
+    def contexts(
+        self,
+        stream: str | None,
+        since_ns: int | None,
+        until_ns: int | None,
+        services: Collection[str] | None = None,
+        *,
+        limit: int = MAX_LIMIT,
+    ) -> list[Context]:
+        since_ns, until_ns = time_range(since_ns, until_ns)
+        query = Query.of(Shelf.CONTEXTS, stream=stream, owner=services)
+        overlapping = query.since(last_ns=since_ns).before(first_ns=until_ns)
+        return self._find(overlapping, Order.NEWEST, limit)[::-1]
+
+    def put_task(self, task: Task) -> None:
+        self._put(
+            Shelf.TASKS,
+            f"{task.incident_id} {task.id}",
+            task,
+            task.incident_id,
+            task.updated_ns,
+            revision=task.revision,
+            status=task.status.value,
+            priority=task.priority,
+        )
+
+    def tasks(
+        self,
+        incident_id: str | None = None,
+        status: TaskStatus | None = None,
+        *,
+        limit: int = MAX_LIMIT,
+    ) -> list[Task]:
+        query = Query.of(Shelf.TASKS, owner=incident_id, status=status)
+        return self._find(query, Order.MOST_URGENT, limit)
+
+    def put_model_call(self, call: ModelCall) -> None:
+        self._put(Shelf.MODEL_CALLS, call.id, call, call.incident_id, call.time_ns)
+
+    def model_calls(
+        self, incident_id: str | None = None, *, limit: int = MAX_LIMIT
+    ) -> list[ModelCall]:
+        return self._find(Query.of(Shelf.MODEL_CALLS, owner=incident_id), Order.NEWEST, limit)
+
+    def _put_latest(self, shelf: Shelf, record: LogSummary | Feedback) -> None:
+        id, time_ns = record.incident_id, record.time_ns
+        self._put(shelf, id, record, id, time_ns, revision=time_ns)
+
+    def put_log_summary(self, summary: LogSummary) -> None:
+        self._put_latest(Shelf.LOG_SUMMARIES, summary)
+
+    def log_summary(self, incident_id: str) -> LogSummary | None:
+        found: LogSummary | None = self._get(Shelf.LOG_SUMMARIES, incident_id)
+        return found
+
+    def put_feedback(self, feedback: Feedback) -> None:
+        self._put_latest(Shelf.FEEDBACK, feedback)
+
+    def feedback(self, incident_id: str) -> Feedback | None:
+        found: Feedback | None = self._get(Shelf.FEEDBACK, incident_id)
+        return found
+
+    def feedback_on(self, incident_ids: Collection[str]) -> dict[str, Feedback]:
+        found = self._find(Query.of(Shelf.FEEDBACK, id=incident_ids), Order.NEWEST, MAX_LIMIT)
+        return {feedback.incident_id: feedback for feedback in found}
+
+    def _expire_memory(self, cutoffs: Cutoffs) -> None:
+        finished = [TaskStatus.DONE, TaskStatus.FAILED]
+        for query, cutoff_ns in (
+            (Query.of(Shelf.CONTEXTS), cutoffs.contexts_ns),
+            (Query.of(Shelf.TASKS, status=finished), cutoffs.contexts_ns),
+            (Query.of(Shelf.INCIDENTS, status=Status.RESOLVED), cutoffs.incidents_ns),
+        ):
+            self._shelves.delete(query.before(received_ns=cutoff_ns))
+        # The age matters too: a record may be stored a moment before its incident is.
+        old = {"received_ns": cutoffs.incidents_ns}
+        for shelf in _OF_AN_INCIDENT:
+            owners = self._shelves.owners(Query.of(shelf).before(**old))
+            gone = [id for id in owners if not self._shelves.get(Shelf.INCIDENTS, id)]
+            for start in range(0, len(gone), _OWNERS_AT_ONCE):
+                some = gone[start : start + _OWNERS_AT_ONCE]
+                self._shelves.delete(Query.of(shelf, owner=some).before(**old))
