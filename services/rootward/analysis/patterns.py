@@ -1,0 +1,182 @@
+"""The streaming miner: counts log lines by pattern, in bounded memory."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from rootward.analysis.codes import is_failure
+from rootward.analysis.masking import VARIABLE, codes_in, log_pattern, pattern_id
+from rootward.analysis.masking_bulk import BulkMasker
+from rootward.analysis.masking_words import tells_failure
+from rootward.analysis.templates import learn
+from rootward.events.telemetry import Level
+
+OTHER_CODES = "other codes"
+_MAX_VARIANTS = 64
+_MAX_IDS = 32
+_MAX_ALIASES = 50_000
+
+
+@dataclass(slots=True, eq=False)
+class Template:
+    """Lines that are one message."""
+
+    text: str
+    numbers: list[int]  # what `Miner.add` returned for its lines
+    pattern_ids: list[str]  # of its first few masked lines
+    levels: Counter[int] = field(default_factory=Counter)
+    variants: Counter[str] = field(default_factory=Counter)  # lines by status or error code
+    overflow: bool = False  # it holds the unrelated lines that there was no room for
+
+    @property
+    def id(self) -> str:
+        """The id of its masked line, if it has just one."""
+        return pattern_id(self.text)
+
+    @property
+    def count(self) -> int:
+        return self.levels.total()
+
+    @property
+    def level(self) -> Level:
+        return Level(max(self.levels))
+
+    def count_code(self, code: str, lines: int) -> None:
+        # HTTP statuses are few, so there is always room for one more.
+        is_http = len(code) == len("status 500") and code.startswith("status ")
+        if len(self.variants) >= _MAX_VARIANTS and code not in self.variants and not is_http:
+            code = OTHER_CODES
+        self.variants[code] += lines
+
+    def absorb(self, other: "Template") -> None:
+        self.levels.update(other.levels)
+        self.pattern_ids = list(dict.fromkeys(self.pattern_ids + other.pattern_ids))[:_MAX_IDS]
+        for code, lines in other.variants.items():
+            self.count_code(code, lines)
+
+
+class Miner:
+    """Holds at most `max_patterns` patterns between calls.
+
+    At the bound, patterns of one template become one. If that frees too little, the least
+    valuable go to a catch-all for their level, which keeps their counts and codes. Each such move
+    is told to `moved(old number, new number)`.
+    """
+
+    def __init__(self, max_patterns: int, moved: Callable[[int, int], None] | None = None) -> None:
+        self._max_patterns = max_patterns
+        self._moved = moved
+        self._masker = BulkMasker()
+        self._held: list[Template] = []
+        self._by_masked: dict[str, Template] = {}
+        self._next_number = 0
+
+    def add(self, body: str, level: int = Level.UNKNOWN) -> int:
+        """Counts a line, and returns the number of its pattern. Numbers count up from 0."""
+        return self._count([log_pattern(body)], [codes_in(body)], [level])[0]
+
+    def add_all(self, bodies: Sequence[str], levels: Sequence[int]) -> list[int]:
+        """Like `add`, and much faster for a thousand lines or so."""
+        return self._count(*self._masker.mask(bodies), levels)
+
+    def templates(self) -> list[Template]:
+        """What has been learned so far, most frequent first. Later lines may regroup it."""
+        found = []
+        for text, members in self._groups():
+            numbers = [member.numbers[0] for member in members]
+            template = Template(text, numbers, [], overflow=members[0].overflow)
+            for member in members:
+                template.absorb(member)
+            found.append(template)
+        return sorted(found, key=lambda one: (-one.count, one.text))
+
+    def _count(
+        self, masked: list[str], codes: list[tuple[str, ...]], levels: Sequence[int]
+    ) -> list[int]:
+        numbers = {}
+        for (text, found, level), lines in Counter(zip(masked, codes, levels, strict=True)).items():
+            pattern = self._by_masked.get(text) or self._hold(text)
+            if level not in pattern.levels and pattern.text != text:
+                pattern = self._hold(text)  # it was grouped as a line of another level
+            pattern.levels[level] += lines
+            for code in found:
+                pattern.count_code(code, lines)
+            numbers[text, level] = pattern.numbers[0]
+        if len(self._held) > self._max_patterns:
+            self._make_room()
+        return list(map(numbers.__getitem__, zip(masked, levels, strict=True)))
+
+    def _hold(self, text: str) -> Template:
+        pattern = self._by_masked[text] = Template(text, [self._next_number], [pattern_id(text)])
+        self._next_number += 1
+        self._held.append(pattern)
+        return pattern
+
+    def _groups(self) -> list[tuple[str, list[Template]]]:
+        patterns = [one for one in self._held if not one.overflow]
+        groups: dict[str, list[Template]] = {}
+        for text, members in learn((max(one.levels), one.text) for one in patterns):
+            while text in groups:  # the same words at another level; ids must differ
+                text += f" ({patterns[members[0]].level.name.lower()})"
+            groups[text] = [patterns[member] for member in members]
+        return [*groups.items(), *((one.text, [one]) for one in self._held if one.overflow)]
+
+    def _make_room(self) -> None:
+        homes: dict[Template, Template] = {}
+        kept, others = [], {}
+        for text, (first, *rest) in self._groups():
+            first.text = text
+            for pattern in (first, *rest):
+                homes[pattern] = first
+            for pattern in rest:
+                self._move(pattern, first)
+            if first.overflow:
+                others[first.level] = first
+            else:
+                kept.append(first)
+
+        # Half is freed, so that the cost of learning is spread over as many new patterns.
+        room = min(self._max_patterns // 2, self._max_patterns - len(Level))
+        kept = _most_valuable_first(kept) if len(kept) > room else kept
+        for pattern in kept[room:]:
+            if home := others.get(pattern.level):
+                self._move(pattern, home)
+            else:
+                others[pattern.level] = pattern
+                pattern.text = f"{VARIABLE} (other lines, level {pattern.level.name.lower()})"
+                pattern.overflow = True
+
+        self._held = [*kept[:room], *others.values()]
+        staying = set(kept[:room])
+        aliases = self._by_masked if len(self._by_masked) < _MAX_ALIASES else {}
+        self._by_masked = {
+            text: homes[one] for text, one in aliases.items() if homes[one] in staying
+        } | {one.text: one for one in kept[:room]}
+
+    def _move(self, pattern: Template, home: Template) -> None:
+        home.absorb(pattern)
+        if self._moved:
+            self._moved(pattern.numbers[0], home.numbers[0])
+
+
+def _most_valuable_first(patterns: list[Template]) -> list[Template]:
+    """The most frequent and the most alarming, by turns.
+
+    A flood of shapes usually comes from one statement, so they begin alike. Among lines that are
+    equally alarming, those that begin like few others go first, and then the older.
+    """
+    beginnings = Counter(_beginning(one) for one in patterns)
+
+    def alarm(one: Template) -> tuple[bool, int, int, bool, int]:
+        failed = tells_failure(one.text) or any(map(is_failure, one.variants))
+        severe = one.level >= Level.ERROR or (failed and one.level == Level.UNKNOWN)
+        return not severe, beginnings[_beginning(one)], -one.level, not failed, one.numbers[0]
+
+    alarming = sorted(patterns, key=alarm)
+    frequent = sorted(alarming, key=lambda one: -one.count)
+    turns = (one for pair in zip(alarming, frequent, strict=True) for one in pair)
+    return list(dict.fromkeys(turns))
+
+
+def _beginning(pattern: Template) -> str:
+    return pattern.text.replace(VARIABLE, "").lstrip().partition(" ")[0]
