@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from rootward.adapters.store import Store
 from rootward.analysis.frontier import EndedStreams
+from rootward.compressor.handler import Compressor
+from rootward.compressor.state import SeenBatches, StreamDrafts
 from rootward.detector.handler import Detector
 from rootward.detector.state import OpenWindows, ServiceBaselines
 from rootward.events.alerts import Alert, Focus
@@ -49,6 +51,14 @@ DETECTOR = Service(
     Topic.DETECTOR_STATE,
     (EndedStreams, OpenWindows, ServiceBaselines),
 )
+COMPRESSOR = Service(
+    "compressor",
+    Topic.TELEMETRY,
+    (Batch, Watermark),
+    Compressor,
+    Topic.COMPRESSOR_STATE,
+    (SeenBatches, StreamDrafts),
+)
 OBSERVER = Service(
     "observer",
     Topic.OBSERVATIONS,
@@ -57,7 +67,7 @@ OBSERVER = Service(
     Topic.OBSERVER_STATE,
     (EndedStreams, StreamState),
 )
-STATEFUL = [SUMMARIZER, DETECTOR, OBSERVER]
+STATEFUL = [SUMMARIZER, DETECTOR, COMPRESSOR, OBSERVER]
 ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary)
 
 

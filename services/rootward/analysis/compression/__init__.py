@@ -1,0 +1,1 @@
+"""Boils logs, metrics and probe results down to findings that fit a budget of tokens."""

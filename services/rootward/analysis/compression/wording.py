@@ -1,0 +1,140 @@
+"""A finding as one line of text."""
+
+import re
+from collections.abc import Sequence
+
+from rootward.analysis.compression.entities import shorten
+from rootward.analysis.compression.findings import MAX_VALUES, is_log, is_severe
+from rootward.analysis.compression.selection import Item
+from rootward.events.contexts import Finding, FindingKind, LeftOut, Place
+from rootward.events.telemetry import Level
+from rootward.times import to_datetime
+
+# Spelled out here, and not only where they are printed, since that costs tokens.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LEVELS = {Level.WARNING: "WARN"}
+_MAX_NAME = 60
+
+
+class Wording:
+    """What all findings share, such as their file or their day, is said once, in the heading."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        places = [place for one in findings for place in (one.first, one.last)]
+        self._files = {place.file for place in places}
+        self._services = {one.service for one in findings}
+        self._many_hosts = len({host for one in findings for host in one.hosts}) > 1
+        times = [place.time_ns for place in places if place.time_ns]
+        self._span = [to_datetime(min(times)), to_datetime(max(times))] if times else []
+        self._clock = "%H:%M:%S"
+        if len({moment.date() for moment in self._span}) > 1:
+            within_a_year = (self._span[1] - self._span[0]).days < 365
+            self._clock = "%m-%d %H:%M:%S" if within_a_year else "%Y-%m-%d %H:%M:%S"
+        errors = [one for one in findings if one.level >= Level.ERROR]
+        errors = errors or [one for one in findings if one.concern >= Level.ERROR]
+        self._first_error = min((one.first for one in errors), default=None)
+
+    def heading(self, records: int, series: int) -> str:
+        shared = [min(names) for names in (self._services, self._files) if len(names) == 1]
+        source = " ".join(name[-2 * _MAX_NAME :] for name in dict.fromkeys(shared) if name)
+        parts = [_counted(records, "record")] if records or not series else []
+        parts += [f"{series:,} series"] if series else []
+        if self._span:
+            first, last = self._span
+            until = f"{last:%H:%M:%S}" if first.date() == last.date() else f"{last:%F %H:%M:%S}"
+            parts.append(f"{first:%F %H:%M:%S} to {until} UTC")
+        return plain(f"{source}: " * bool(source) + ", ".join(parts))
+
+    def line(self, item: Item, width: int) -> str:
+        """`width` is for the example; the notes after it grow and shrink with it."""
+        finding = item.finding
+        text = shorten(plain(finding.example or finding.pattern), width)
+        names = [finding.service] if len(self._services) > 1 else []
+        if is_severe(finding) and finding.component != finding.service:
+            names.append(_last_part(finding.component))
+        name = " ".join(one[:_MAX_NAME] for one in names if one)
+        notes = "; ".join(filter(None, self._notes(item, text, width)))
+        parts = [
+            _label(finding),
+            f"{finding.count}x" if is_log(finding) else "",
+            self._when(finding.first, finding.last),
+            self._where(finding.first, finding.last),
+            name and f"{name}:",
+            text,
+            notes and f"[{notes}]",
+        ]
+        return plain(" ".join(parts))
+
+    def _notes(self, item: Item, text: str, width: int) -> list[str]:
+        finding, few = item.finding, max(2, width // 40)
+        codes = [
+            code if count == finding.count else f"{code} x{count}"
+            for code, count in item.variants.items()
+            if count < finding.count or code.rpartition(" ")[2] not in text
+        ]
+        addresses = [address for address in finding.addresses if address not in text]
+        addresses = addresses if item.rare or is_severe(finding) else []
+        hosts = list(finding.hosts) if self._many_hosts and is_severe(finding) else []
+        after = finding.after
+        return [
+            "first error" * (finding.first == self._first_error and finding.concern >= Level.ERROR),
+            f"after {self._where(after, after) or self._when(after, after)}" if after else "",
+            f"among {item.among} alike" if item.among and is_severe(finding) else "",
+            _listed("with", codes, min(few, 12)),
+            _listed("also", addresses, min(few, 3), len(finding.addresses) >= MAX_VALUES),
+            _listed("on", hosts, 2),
+            _listed("or", [word for word in finding.words if word not in text], 2 * few),
+            finding.latest and f"latest: {shorten(finding.latest, width)}",
+        ]
+
+    def _when(self, first: Place, last: Place) -> str:
+        if not first.time_ns:
+            return ""
+        start, end = to_datetime(first.time_ns), to_datetime(last.time_ns)
+        if start.replace(microsecond=0) == end.replace(microsecond=0):
+            return start.strftime(self._clock)
+        clock = "%H:%M:%S" if start.date() == end.date() else self._clock
+        return f"{start.strftime(self._clock)}..{end.strftime(clock)}"
+
+    def _where(self, first: Place, last: Place) -> str:
+        start, end = (
+            f"{one.file[-_MAX_NAME:]}:" if len(self._files) > 1 else "L" for one in (first, last)
+        )
+        if not first.line:
+            return ""
+        if first == last or not last.line:
+            return f"{start}{first.line}"
+        return f"{start}{first.line}..{end * (end != start)}{last.line}"
+
+
+def closing(left_out: LeftOut, brief: bool = False) -> str:
+    findings = _counted(left_out.findings, "finding")
+    if brief:
+        return f"Left out: {findings}"
+    records = f", {_counted(left_out.records, 'record')}" if left_out.records else ""
+    return f"Left out: {findings} ({left_out.severe or 'none'} severe){records}"
+
+
+def _label(finding: Finding) -> str:
+    if not is_log(finding) or (finding.kind is FindingKind.CHANGE and not is_severe(finding)):
+        return finding.kind.name
+    level = Level(min(finding.level, Level.FATAL))
+    return _LEVELS.get(level, level.name)
+
+
+def _last_part(component: str) -> str:
+    """Of a logger's dotted name."""
+    return component.rpartition(".")[2] if component.count(".") > 1 else component
+
+
+def _listed(label: str, values: list[str], limit: int, more: bool = False) -> str:
+    more = more or len(values) > limit
+    return f"{label} {', '.join(values[:limit])}{', ...' * more}" if values else ""
+
+
+def _counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def plain(text: str) -> str:
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], " ".join(text.split()))
