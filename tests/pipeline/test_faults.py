@@ -128,7 +128,7 @@ def test_partitions_batching_and_arrival_order_change_nothing(seed):
 def test_a_given_time_yields_exactly_one_incident_even_of_healthy_data(at_s):
     (incident,) = incidents_of(traffic(300), at_s=at_s)
     assert incident.causes == []
-    assert incident.title.startswith("Nothing in the telemetry changed")
+    assert incident.title.startswith("No change around")
 
 
 @pytest.mark.parametrize(("at_s", "service"), [(160, "vault"), (690, "index")])

@@ -28,6 +28,12 @@ def median(counts: Mapping[str, float]) -> float:
     return 0.0
 
 
+def mean(counts: Mapping[str, float]) -> float:
+    """In seconds; 0 if nothing was counted."""
+    total = sum(SECONDS[name] * counts[name] for name in sorted(counts))
+    return total / sum(counts.values()) if counts else 0.0
+
+
 def geometric_mean(counts: Mapping[str, float]) -> float:
     """In seconds. Unlike the plain mean, it hardly moves for one very slow request."""
     bucket = sum(int(name) * count for name, count in counts.items()) / sum(counts.values())

@@ -7,6 +7,7 @@ from math import exp
 
 from rootward.analysis.topology import CallGraph
 from rootward.events.windows import Signal, SignalKind
+from rootward.times import SECOND
 
 # These say that a service suffers, but not that the trouble begins there.
 SYMPTOMS = frozenset({SignalKind.LATENCY, SignalKind.ERROR_RATE})
@@ -20,12 +21,18 @@ _CAUSE_KINDS = {
     SignalKind.SELF_TIME: "code.slow",
     SignalKind.OWN_ERRORS: "code.exception",
     SignalKind.SLOW_DEPENDENCY: "dependency",
+    SignalKind.ENDS_EARLY: "code.wrong_result",
+    SignalKind.STEP_FAILS: "code.exception",
+    SignalKind.LOG_ERRORS: "code.exception",
+    SignalKind.LOG_BURST: "code.exception",
+    SignalKind.BRUTE_FORCE: "security.brute_force",
 }
 UNKNOWN = "unknown"
 
 _WEAK = 0.1  # weight of a signal that does not locate a fault
 _EXPLAINED = 0.25  # weight of a suspect when a deeper one scores at least a third as much
 _CONVINCING_SCORE = 10.0
+_SLACK_NS = 20 * SECOND
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,10 @@ class Suspect:
     def kind(self) -> str:
         lead = self.signals[0]
         return UNKNOWN if self.explained_by else _CAUSE_KINDS.get(lead.kind, UNKNOWN)
+
+
+def overlap(one: Signal, other: Signal) -> bool:
+    return max(one.since_ns, other.since_ns) <= min(one.last_ns, other.last_ns) + _SLACK_NS
 
 
 def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
@@ -89,6 +100,8 @@ def _suspect(name: str, signals: list[Signal], strongest: float) -> Suspect:
     if saturated := [signal for signal in signals if _is_saturated(signal)]:
         # Starvation also widens gaps and slows operations, so it outranks them however strong.
         return Suspect(name, 2 * strongest + strength, _leading(saturated[0], signals))
+    if attacks := [signal for signal in signals if signal.kind is SignalKind.BRUTE_FORCE]:
+        return Suspect(name, strength, _leading(attacks[0], signals))  # it causes other errors
     # That calls to a service fail says less about why than the service's own signals do.
     telling = (one for one in signals if one.kind in _CAUSE_KINDS and _weight(one) >= strength / 10)
     return Suspect(name, strength, _leading(next(telling, signals[0]), signals))
@@ -99,12 +112,14 @@ def _leading(lead: Signal, signals: list[Signal]) -> list[Signal]:
 
 
 def _explain(suspect: Suspect, suspects: list[Suspect], graph: CallGraph) -> Suspect:
-    if _is_saturated(suspect.signals[0]):
+    lead = suspect.signals[0]
+    if _is_saturated(lead) or lead.kind is SignalKind.BRUTE_FORCE:
         return suspect
     deeper = [
         other
         for other in suspects
         if other.strength >= suspect.strength / 3
+        and any(overlap(lead, signal) for signal in other.signals)
         and other.name in graph.below(suspect.name)
         and suspect.name not in graph.below(other.name)
     ]

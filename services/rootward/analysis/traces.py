@@ -126,6 +126,17 @@ class Join:
         calls: Mask = self.is_answered_call | self.is_unanswered_call | unsure
         return np.asarray(~calls & (self.duration < self._reach.back_ns))
 
+    def call_sites(self) -> tuple[Rows, Rows, Rows]:
+        """Spans near a local parent, that parent, and how many of its children began earlier."""
+        spans, near = self.spans, self._parent_is_near & self._parent_is_local
+        inside = ~self.remote & (spans.time_ns[self.child] <= spans.time_ns[self.parent])
+        child, parent = self.child[inside], self.parent[inside]
+        order = np.lexsort((spans.start_ns[child], parent))
+        child, parent = child[order], parent[order]
+        position = np.arange(len(child))
+        earlier = position - np.maximum.accumulate(np.where(run_starts(parent), position, 0))
+        return child[near[child]], parent[near[child]], earlier[near[child]]
+
     def self_time(self) -> Rows:
         """Duration minus the union of the children, which may overlap."""
         spans, parent, child = self.spans, self.parent, self.child

@@ -1,224 +1,147 @@
 """Follows how one population's outcomes are distributed, and finds when that changed.
 
-The population is, say, an operation's spans, and the outcomes their durations or their errors.
 Recent windows are kept apart, so that each can be tried as the start of a change. Older ones
-fold into a baseline that decays exponentially, unless they belong to a confirmed change.
+fold into a baseline that decays exponentially, unless they belong to a change.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import log
-from typing import Protocol
+from itertools import pairwise
+from math import inf
 
 from rootward.analysis import histogram
-from rootward.analysis.shares import Share, rise_score
+from rootward.analysis.rules import Rule
+from rootward.analysis.samples import Sample, Shift
+from rootward.analysis.shares import Share
 from rootward.settings.model import DetectionSettings
-from rootward.times import nanoseconds
+from rootward.times import DAY, HOUR, nanoseconds
 
-SLOW = "slow"
 _MIN_RECENT = 6  # with little traffic, look further back than scan_s
-_MAX_OUTCOMES = 200
+_MAX_RECENT = 30  # while a change is gathering evidence
+_MAX_OUTCOMES = 500
 # Recovery counts once the fault, had it gone on, would have shown this many more times.
 _MISSED_EVENTS = 5
-
-
-@dataclass
-class Sample:
-    """A population in one window. `examples` holds a trace id for each outcome."""
-
-    window_ns: int
-    total: float = 0.0
-    counts: dict[str, float] = field(default_factory=dict)
-    examples: dict[str, str] = field(default_factory=dict)
-
-    def count(self, outcome: str, number: float, example: str = "") -> None:
-        self.counts[outcome] = self.counts.get(outcome, 0.0) + number
-        if example:
-            self.examples[outcome] = min(example, self.examples.get(outcome, example))
-
-    def add(self, other: "Sample") -> None:
-        self.total += other.total
-        for outcome, number in other.counts.items():
-            self.count(outcome, number)
-
-
-@dataclass
-class Shift:
-    """An outcome that has been more common since `since_ns`.
-
-    For durations, `limit_s` is what counts as slow, and `bad` is the histogram above it.
-    """
-
-    outcome: str
-    since_ns: int
-    usual_events: float
-    usual_total: float
-    limit_s: float = 0.0
-    usual_s: float = 0.0
-    bad: dict[str, float] = field(default_factory=dict)
-    total: float = 0.0
-    bad_windows: int = 0
-    example: str = ""
-    streak: int = 0
-    confirmed: bool = False
-    calm_windows: int = 0
-    calm_total: float = 0.0
-
-    @property
-    def before(self) -> Share:
-        return Share(self.usual_events, self.usual_total)
-
-    @property
-    def after(self) -> Share:
-        return Share(sum(self.bad.values()), self.total)
-
-    def events_in(self, sample: Sample) -> dict[str, float]:
-        if self.outcome == SLOW:
-            return histogram.above(sample.counts, self.limit_s)
-        return {self.outcome: sample.counts[self.outcome]} if self.outcome in sample.counts else {}
-
-    def extend(self, sample: Sample, rule: "Rule") -> None:
-        events = self.events_in(sample)
-        self.total += sample.total
-        for outcome, number in events.items():
-            self.bad[outcome] = self.bad.get(outcome, 0.0) + number
-        if events and rule.matters(self.before, Share(sum(events.values()), sample.total)):
-            self.bad_windows += 1
-            self.example = self.example or sample.examples.get(max(events), "")
-
-
-class Rule(Protocol):
-    def suspects(self, recent: list[Sample]) -> Iterable[str]:
-        """The outcomes worth testing."""
-
-    def begin(self, outcome: str, before: Sample, since_ns: int) -> Shift: ...
-
-    def matters(self, before: Share, after: Share) -> bool:
-        """Whether the effect is large enough to care about, however certain it is."""
-
-    def score(self, shift: Shift) -> float: ...
-
-
-@dataclass(frozen=True)
-class SlowRule:
-    """More of the durations are far above the usual median."""
-
-    settings: DetectionSettings
-    weight: float = 1.0
-
-    def suspects(self, recent: list[Sample]) -> Iterable[str]:
-        floor_s = self.settings.slow_floor_ms / 1000
-        slow = any(histogram.SECONDS[max(sample.counts)] > floor_s for sample in recent)
-        return [SLOW] if slow else []
-
-    def begin(self, outcome: str, before: Sample, since_ns: int) -> Shift:
-        usual_s, settings = histogram.median(before.counts), self.settings
-        limit_s = max(usual_s * settings.slow_factor, usual_s + settings.slow_floor_ms / 1000)
-        slow = sum(histogram.above(before.counts, limit_s).values())
-        return Shift(outcome, since_ns, slow, before.total, limit_s, usual_s)
-
-    def matters(self, before: Share, after: Share) -> bool:
-        return after.rate >= before.rate + self.settings.slow_rise
-
-    def score(self, shift: Shift) -> float:
-        how_slow = log(histogram.median(shift.bad) / shift.limit_s, 4)
-        return self.weight * rise_score(shift.before, shift.after) * min(3, max(1, how_slow))
-
-
-@dataclass(frozen=True)
-class ErrorRule:
-    """One kind of error is a much larger share than it was."""
-
-    settings: DetectionSettings
-
-    def suspects(self, recent: list[Sample]) -> Iterable[str]:
-        return sorted({outcome for sample in recent for outcome in sample.counts})
-
-    def begin(self, outcome: str, before: Sample, since_ns: int) -> Shift:
-        return Shift(outcome, since_ns, before.counts.get(outcome, 0.0), before.total)
-
-    def matters(self, before: Share, after: Share) -> bool:
-        settings = self.settings
-        least = max(before.rate * settings.error_factor, before.rate + settings.error_rate)
-        return after.rate >= min(least, (1 + before.rate) / 2 + settings.error_rate)
-
-    def score(self, shift: Shift) -> float:
-        # With no before, a service is held to the error rate that would be tolerated.
-        tolerated = Share(shift.total * self.settings.error_rate, shift.total)
-        return rise_score(shift.before if shift.usual_total else tolerated, shift.after)
+_OVERWHELMING = 4  # times the opening score, which needs no second look
+_ANCHOR_EVENTS = 50
+_ANCHOR_DOUBLES_NS = 2 * HOUR
 
 
 @dataclass
 class Track:
-    """`settled` is the baseline; its `window_ns` is the last window folded in."""
+    """`settled` is the baseline, and its `window_ns` the last window folded in.
+
+    `anchor_s` is its median duration, but rises only slowly, so that a drift still stands out.
+    """
 
     last_ns: int
     settled: Sample
+    anchor_s: float = inf
     recent: list[Sample] = field(default_factory=list)
     shifts: dict[str, Shift] = field(default_factory=dict)
 
-    def observe(
-        self, sample: Sample, rule: Rule, settings: DetectionSettings, warm_ns: int
-    ) -> None:
-        """A change that began before `warm_ns` is confirmed only if it is an outage."""
+    def observe(self, sample: Sample, rule: Rule, warm_ns: int) -> None:
+        """A change that began before `warm_ns` is believed only if it stands alone and lasts."""
+        if self.shifts and sample.window_ns >= self.expires_ns(rule.settings):
+            self.give_up()
         self.last_ns = sample.window_ns
         self.recent.append(sample)
         standing = {
             outcome: shift
             for outcome, shift in self.shifts.items()
-            if shift.confirmed and self._still_stands(shift, sample, rule, settings)
+            if shift.confirmed and self._still_stands(shift, sample, rule)
         }
-        self._settle(standing, settings)
+        self._settle(standing, rule.settings)
         found = {}
-        for outcome in rule.suspects(self.recent):
-            if outcome not in standing and (shift := self._best_shift(outcome, rule, settings)):
-                _weigh(shift, self.shifts.get(outcome), rule, settings, warm_ns)
+        for outcome in rule.suspects(self.settled, self.recent):
+            if outcome not in standing and (shift := self._best_shift(outcome, rule)):
+                _weigh(shift, self.shifts.get(outcome), rule, warm_ns)
                 found[outcome] = shift
         self.shifts = standing | found
 
-    def _still_stands(
-        self, shift: Shift, sample: Sample, rule: Rule, settings: DetectionSettings
-    ) -> bool:
+    @property
+    def interval_ns(self) -> int:
+        """The usual time between its recent samples."""
+        times = [sample.window_ns for sample in self.recent]
+        gaps = sorted(later - earlier for earlier, later in pairwise(times))
+        return gaps[(len(gaps) - 1) // 2] if gaps else 0
+
+    def expires_ns(self, settings: DetectionSettings) -> int:
+        """When its changes are no longer news, if no more samples come."""
+        return self.last_ns + max(nanoseconds(settings.silence_s), 3 * self.interval_ns)
+
+    def give_up(self) -> None:
+        """Ends its changes without having seen a recovery."""
+        for shift in self.shifts.values():
+            if shift.confirmed:
+                self._forget_samples_of(shift)
+        self.shifts = {}
+
+    def _forget_samples_of(self, shift: Shift) -> None:
+        self.recent = [kept for kept in self.recent if kept.window_ns < shift.since_ns]
+
+    def _still_stands(self, shift: Shift, sample: Sample, rule: Rule) -> bool:
+        settings, events = rule.settings, shift.events_in(sample)
         excess = shift.after.rate - shift.before.rate
-        rate = sum(shift.events_in(sample).values()) / sample.total
-        if rate > shift.before.rate + min(excess / 3, settings.slow_rise / 2):
+        rate = sum(events.values()) / sample.total
+        if rate > shift.before.rate + max(0, min(excess / 3, settings.slow_rise / 2)):
             shift.total += shift.calm_total
             shift.calm_windows, shift.calm_total = 0, 0.0
-            shift.extend(sample, rule)
+            shift.extend(sample, events, is_bad=True)
         else:
             shift.calm_windows += 1
             shift.calm_total += sample.total
+        missed = shift.calm_total * excess if excess > 0 else inf
         if sample.window_ns - shift.since_ns > nanoseconds(settings.relearn_after_s):
-            self.settled = Sample(sample.window_ns)
-            for kept in self.recent:
-                self.settled.add(kept)
-        elif (
-            shift.calm_windows < settings.min_windows or shift.calm_total * excess < _MISSED_EVENTS
-        ):
+            self._accept(shift)
+        elif shift.calm_windows < settings.min_windows or missed < _MISSED_EVENTS:
             return True
-        self.recent = [kept for kept in self.recent if kept.window_ns < shift.since_ns]
+        self._forget_samples_of(shift)
         return False
 
-    def _settle(self, standing: Mapping[str, Shift], settings: DetectionSettings) -> None:
-        oldest_ns = self.last_ns - nanoseconds(settings.scan_s)
-        while len(self.recent) > _MIN_RECENT and self.recent[0].window_ns <= oldest_ns:
-            sample, settled = self.recent.pop(0), self.settled
-            if any(sample.window_ns >= shift.since_ns for shift in standing.values()):
-                continue
-            # A gap in the data ages the baseline no more than one scan does.
-            age_ns = min(sample.window_ns - settled.window_ns, nanoseconds(settings.scan_s))
-            kept = 0.5 ** (max(age_ns, 0) / nanoseconds(settings.baseline_half_life_s))
-            common = sorted(settled.counts.items(), key=lambda item: -item[1])[:_MAX_OUTCOMES]
-            counts = {outcome: number * kept for outcome, number in common}
-            self.settled = Sample(sample.window_ns, settled.total * kept, counts)
-            self.settled.add(sample)
+    def _accept(self, shift: Shift) -> None:
+        """Makes the change the new normal."""
+        if shift.limit_s or not self.settled.total:
+            self.settled, self.anchor_s = Sample(self.last_ns), inf
+            for kept in self.recent:
+                self.settled.add(kept)
+        else:
+            self.settled.counts[shift.outcome] = shift.after.rate * self.settled.total
 
-    def _best_shift(self, outcome: str, rule: Rule, settings: DetectionSettings) -> Shift | None:
+    def _settle(self, standing: dict[str, Shift], settings: DetectionSettings) -> None:
+        oldest_ns = self.last_ns - nanoseconds(settings.scan_s)
+        if len(self.recent) <= _MAX_RECENT:
+            growing = (one for one in self.shifts.values() if one.usual_total and not one.confirmed)
+            oldest_ns = min([oldest_ns, *(shift.since_ns - 1 for shift in growing)])
+        while self.recent and (
+            self.recent[0].window_ns < self.last_ns - DAY
+            or (len(self.recent) > _MIN_RECENT and self.recent[0].window_ns <= oldest_ns)
+        ):
+            sample = self.recent.pop(0)
+            if not any(sample.window_ns >= shift.since_ns for shift in standing.values()):
+                self._fold(sample, settings)
+
+    def _fold(self, sample: Sample, settings: DetectionSettings) -> None:
+        settled = self.settled
+        # A gap in the data ages the baseline no more than one scan does.
+        age_ns = max(0, min(sample.window_ns - settled.window_ns, nanoseconds(settings.scan_s)))
+        kept = 0.5 ** (age_ns / nanoseconds(settings.baseline_half_life_s))
+        counts = list(settled.counts.items())
+        if len(counts) > _MAX_OUTCOMES:
+            counts = sorted(counts, key=lambda item: (-item[1], item[0]))[:_MAX_OUTCOMES]
+        self.settled = Sample(
+            sample.window_ns, settled.total * kept, {o: n * kept for o, n in counts}
+        )
+        self.settled.add(sample)
+        is_durations = next(iter(sample.counts), "") in histogram.SECONDS
+        if is_durations and self.settled.total >= _ANCHOR_EVENTS:
+            risen_s = self.anchor_s * 2 ** (age_ns / _ANCHOR_DOUBLES_NS)
+            self.anchor_s = min(histogram.median(self.settled.counts), risen_s)
+
+    def _best_shift(self, outcome: str, rule: Rule) -> Shift | None:
         shifts = [
             shift
             for shift in self._candidates(outcome, rule)
-            if shift.after.events >= settings.min_windows
-            and rule.matters(shift.before, shift.after)
+            if shift.after.events >= rule.settings.min_windows and rule.matters(shift)
         ]
         return max(shifts, key=rule.score, default=None)
 
@@ -226,22 +149,32 @@ class Track:
         before = Sample(0)
         before.add(self.settled)
         for position, first in enumerate(self.recent):
-            if outcome in first.counts or (outcome == SLOW and before.total):
-                shift = rule.begin(outcome, before, first.window_ns)
-                shift.extend(first, rule)
-                if shift.bad_windows:
-                    for later in self.recent[position + 1 :]:
-                        shift.extend(later, rule)
-                    yield shift
+            shift = rule.begin(outcome, before, first.window_ns, self.anchor_s)
+            if shift and _extend(shift, first, rule):
+                for later in self.recent[position + 1 :]:
+                    _extend(shift, later, rule)
+                yield shift
             before.add(first)
 
 
-def _weigh(
-    shift: Shift, previous: Shift | None, rule: Rule, settings: DetectionSettings, warm_ns: int
-) -> None:
-    if rule.score(shift) >= settings.open_score:
+def _extend(shift: Shift, sample: Sample, rule: Rule) -> bool:
+    """Returns whether the sample looks like the change."""
+    events = shift.events_in(sample)
+    is_bad = bool(events) and rule.shows(shift, Share(sum(events.values()), sample.total))
+    if is_bad or shift.bad_windows:
+        shift.extend(sample, events, is_bad)
+    return is_bad
+
+
+def _weigh(shift: Shift, previous: Shift | None, rule: Rule, warm_ns: int) -> None:
+    settings, score, needed = rule.settings, rule.score(shift), rule.windows_needed(shift)
+    if score >= settings.open_score:
         shift.streak = 1 + (previous.streak if previous else 0)
-    has_baseline = shift.usual_total > 0 and shift.since_ns >= warm_ns
-    is_outage = shift.outcome != SLOW and shift.after.rate >= settings.outage_rate
-    lasted = min(shift.streak, shift.bad_windows) >= settings.min_windows
-    shift.confirmed = lasted and (has_baseline or is_outage)
+    if not (shift.usual_total and shift.since_ns >= warm_ns):
+        if not rule.stands_alone(shift):
+            return
+        needed = 2 * max(needed, settings.min_windows)
+    is_certain = (
+        score >= _OVERWHELMING * settings.open_score or shift.streak >= settings.min_windows
+    )
+    shift.confirmed = is_certain and shift.bad_windows >= needed

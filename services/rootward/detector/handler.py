@@ -12,7 +12,7 @@ from rootward.events.windows import Progress, Report, ServiceReport, Summary, Ta
 from rootward.settings.model import Settings
 from rootward.times import DAY, nanoseconds
 
-_FORGOTTEN_AFTER_NS = 8 * DAY
+_FORGOTTEN_AFTER_NS = 35 * DAY
 
 
 class Detector(Handler):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rootward.analysis.frontier import Frontier
+from rootward.analysis.logins import Attempts
 from rootward.analysis.series import Series
 from rootward.analysis.tracks import Track
 from rootward.events.telemetry import Metrics
@@ -15,6 +16,7 @@ class TrackedSubject:
 
     kind: SignalKind
     name: str
+    step: str
     track: Track
     message: str = ""
 
@@ -48,10 +50,12 @@ class ServiceBaselines:
     stream: str
     service: str
     last_ns: int
-    first_span_ns: int | None = None
+    first_ns: int | None = None
+    has_spans: bool = False
     subjects: dict[str, TrackedSubject] = field(default_factory=dict)
     series: dict[str, WatchedSeries] = field(default_factory=dict)
-    peers: dict[str, str] = field(default_factory=dict)
+    callees: dict[str, str] = field(default_factory=dict)
+    logins: dict[str, Attempts] = field(default_factory=dict)
 
 
 @dataclass

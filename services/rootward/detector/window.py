@@ -5,41 +5,61 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from rootward.analysis import histogram
-from rootward.analysis.tracks import Sample
-from rootward.events.windows import Measure, SignalKind, Tally
+from rootward.analysis.samples import Sample
+from rootward.events.telemetry import Level
+from rootward.events.windows import END, FAILED_END, FAILED_STEP, Measure, Sequence, SignalKind, Tally
 
 FAILED = "failed"
+ANY_ERROR = "any error"
+_SEVERAL = "?"
+_WORTH_ATTRIBUTING_S = 0.01
 
 
 class Subject(NamedTuple):
     kind: SignalKind
     name: str
+    step: str = ""
 
 
 class Window:
     """A sample for each thing that is tracked, and the service's totals.
 
-    `peers` maps the addresses that the service calls to who answered there. It is kept up to
-    date, so that a call that nobody answers is still booked to the right callee.
+    `callees` maps the addresses that the service calls, and the places in its code from which it
+    calls without one, to who answered. It is kept up to date, so that a call that nobody
+    answers is still booked to the right callee.
     """
 
-    def __init__(self, window_ns: int, tallies: Iterable[Tally], peers: dict[str, str]) -> None:
+    def __init__(self, window_ns: int, tallies: Iterable[Tally], callees: dict[str, str]) -> None:
         self.window_ns = window_ns
         self.samples: dict[Subject, Sample] = {}
         self.requests = Sample(window_ns)
         self.failures = self.unknown = 0
         self.failed_example = ""
         self.calls: Counter[str] = Counter()
+        self.call_seconds: dict[str, float] = {}
         self.nodes: dict[str, str] = {}
         self.namespace = ""
         self.messages: dict[Subject, Counter[str]] = {}
-        self._peers = peers
-        # Sorting makes the result independent of the order of arrival; calls with a callee
-        # come first, to teach the address to those without.
-        for tally in sorted(tallies, key=lambda one: (not one.subject, one)):
-            self._add(tally)
+        self.failed_logins: Counter[str] = Counter()
+        self.has_spans = False
+        self._callees = callees
+        # Sorting makes the result independent of the order of arrival. Answered calls come
+        # first, to teach the others who is meant.
+        for tally in sorted(tallies, key=lambda one: (not _is_answered(one), one)):
+            if tally.measure in (Measure.STEP, Measure.TRANSITION):
+                self._add_step(tally)
+            elif tally.measure in (Measure.LOG, Measure.FAILED_LOGIN, Measure.PLACEMENT):
+                self._add_other(tally)
+            else:
+                self._add_span(tally)
 
-    def _add(self, tally: Tally) -> None:
+    def place(self, instance: str, node: str, namespace: str) -> None:
+        self.namespace = namespace or self.namespace
+        if node:
+            self.nodes[instance] = node
+
+    def _add_span(self, tally: Tally) -> None:
+        self.has_spans = True
         match tally.measure:
             case Measure.REQUEST:
                 _time(self.requests, tally)
@@ -49,47 +69,97 @@ class Window:
             case Measure.UNKNOWN_REQUEST:
                 self.unknown += tally.number
             case Measure.OPERATION:
-                self._sample(SignalKind.OWN_ERRORS, tally.subject).total += tally.number
+                self._sample(SignalKind.OWN_ERRORS, tally.subject).grow(
+                    tally.number, tally.instance
+                )
             case Measure.OWN_ERROR:
-                self._fail(Subject(SignalKind.OWN_ERRORS, tally.subject), tally, tally.detail)
+                self._add_own_error(tally)
             case Measure.SELF_TIME:
                 _time(self._sample(SignalKind.SELF_TIME, tally.subject), tally)
             case Measure.GAP:
                 _time(self._sample(SignalKind.GAP, tally.subject), tally)
             case Measure.CALL | Measure.LOST_CALL:
                 self._add_call(tally)
-            case Measure.PLACEMENT:
-                self.place(tally.subject, tally.detail, tally.then)
 
-    def place(self, instance: str, node: str, namespace: str) -> None:
-        self.namespace = namespace or self.namespace
-        if node:
-            self.nodes[instance] = node
+    def _add_own_error(self, tally: Tally) -> None:
+        callee = self._callees.get(tally.then, _SEVERAL)
+        if callee == _SEVERAL:
+            self._fail(Subject(SignalKind.OWN_ERRORS, tally.subject), tally, tally.detail)
+        else:  # a span that names no peer, where a call to this callee has always stood
+            self.calls[callee] += tally.number
+            self._sample(SignalKind.LOST_CALLS, callee).grow(tally.number)
+            self._fail(
+                Subject(SignalKind.LOST_CALLS, callee), tally._replace(instance=""), tally.detail
+            )
 
     def _add_call(self, tally: Tally) -> None:
-        callee, peer = tally.subject, tally.detail
-        if callee and peer:
-            self._peers[peer] = callee
-        target = callee or self._peers.get(peer, peer)
+        callee, peer, known = tally.subject, tally.detail, self._callees
+        if _is_answered(tally):
+            if peer:
+                known[peer] = callee
+            elif site := tally.then:
+                known[site] = callee if known.get(site, callee) == callee else _SEVERAL
+        target = callee or known.get(peer, peer)
         if tally.measure == Measure.LOST_CALL:
             self._fail(Subject(SignalKind.LOST_CALLS, target), tally, tally.then)
             return
         self.calls[target] += tally.number
-        self._sample(SignalKind.LOST_CALLS, target).total += tally.number
-        if not callee and peer not in self._peers:
+        seconds = histogram.SECONDS[histogram.NAMES[tally.bucket]]
+        self.call_seconds[target] = self.call_seconds.get(target, 0.0) + seconds * tally.number
+        self._sample(SignalKind.LOST_CALLS, target).grow(tally.number)
+        if not callee and peer not in known:
             _time(self._sample(SignalKind.SLOW_DEPENDENCY, target), tally)
 
+    def _add_step(self, tally: Tally) -> None:
+        if tally.detail.startswith(FAILED_STEP):
+            return  # what follows an error is the error's doing
+        step = f"{Sequence(tally.bucket).name.lower()}\t{tally.detail}"
+        ends = self._sample(SignalKind.ENDS_EARLY, tally.subject, step)
+        # Failed child spans have signals of their own, which know where the failure began.
+        in_log = tally.bucket == Sequence.LOGS
+        fails = self._sample(SignalKind.STEP_FAILS, tally.subject, step) if in_log else Sample(0)
+        if tally.measure == Measure.STEP:
+            ends.grow(tally.number)
+            fails.grow(tally.number)
+        elif tally.then == END:
+            ends.count(END, tally.number, tally.example)
+        elif tally.then.startswith(FAILED_STEP):
+            if tally.then != FAILED_END:
+                fails.count(tally.then.removeprefix(FAILED_STEP), tally.number, tally.example)
+            # When an error stops, its spans end there instead, which is no early return.
+            ends.total = max(ends.total - tally.number, ends.counts.get(END, 0.0))
+
+    def _add_other(self, tally: Tally) -> None:
+        if tally.measure == Measure.PLACEMENT:
+            self.place(tally.instance, tally.subject, tally.detail)
+        elif tally.measure == Measure.FAILED_LOGIN:
+            self.failed_logins[tally.subject] += tally.number
+        else:
+            subject = Subject(SignalKind.LOG_ERRORS, "")
+            sample = self._sample(*subject)
+            sample.grow(tally.number, tally.instance)
+            if tally.bucket >= Level.ERROR:
+                for outcome in (tally.subject, ANY_ERROR):
+                    sample.count(outcome, tally.number, tally.example, tally.instance)
+                self.messages.setdefault(subject, Counter())[tally.subject] += tally.number
+
     def _fail(self, subject: Subject, tally: Tally, message: str) -> None:
-        self._sample(*subject).count(FAILED, tally.number, tally.example)
+        self._sample(*subject).count(FAILED, tally.number, tally.example, tally.instance)
         self.messages.setdefault(subject, Counter())[message] += tally.number
 
-    def _sample(self, kind: SignalKind, name: str) -> Sample:
-        subject = Subject(kind, name)
+    def _sample(self, kind: SignalKind, name: str, step: str = "") -> Sample:
+        subject = Subject(kind, name, step)
         if subject not in self.samples:
             self.samples[subject] = Sample(self.window_ns)
         return self.samples[subject]
 
 
+def _is_answered(tally: Tally) -> bool:
+    return tally.measure == Measure.CALL and bool(tally.subject)
+
+
 def _time(sample: Sample, tally: Tally) -> None:
-    sample.total += tally.number
-    sample.count(histogram.NAMES[tally.bucket], tally.number, tally.example)
+    bucket = histogram.NAMES[tally.bucket]
+    instance = tally.instance if histogram.SECONDS[bucket] > _WORTH_ATTRIBUTING_S else ""
+    sample.grow(tally.number, tally.instance)
+    sample.count(bucket, tally.number, tally.example, instance)

@@ -27,19 +27,20 @@ class Progress:
 class Measure(IntEnum):
     """What a tally counts, and so what its subject, detail, then and bucket mean."""
 
-    REQUEST = 0  # spans by which requests enter a service: instance; duration
-    FAILED_REQUEST = 1  # those that failed: instance
+    REQUEST = 0  # spans by which requests enter a service; duration
+    FAILED_REQUEST = 1  # those that failed
     UNKNOWN_REQUEST = 2  # those without a status
     OPERATION = 3  # all spans but calls: operation
     SELF_TIME = 4  # operation; time not spent in children
-    OWN_ERROR = 5  # failed although no child did: operation, message
-    CALL = 6  # callee (empty if none answered), peer; duration
+    OWN_ERROR = 5  # failed although no child did: operation, message, call site
+    CALL = 6  # callee (empty if none answered), peer, call site; duration
     LOST_CALL = 7  # failed although no callee's span did: callee, peer, message
-    GAP = 8  # callee, its instance; the client's duration minus the server's
+    GAP = 8  # callee, whose instance it is; the client's duration minus the server's
     STEP = 9  # spans that hold a step: operation, step; which Sequence
     TRANSITION = 10  # spans in which one step follows another: operation, step, next; Sequence
     LOG = 11  # log records: pattern; Level
-    PLACEMENT = 12  # instance, node, namespace
+    PLACEMENT = 12  # node, namespace
+    FAILED_LOGIN = 13  # source
 
 
 class Sequence(IntEnum):
@@ -50,6 +51,7 @@ class Sequence(IntEnum):
 START, END = "<start>", "<end>"
 # Begins the name of a step that is a failed child span or an error in the log.
 FAILED_STEP = "<error> "
+FAILED_END = FAILED_STEP + END  # the span itself failed
 
 
 class Tally(NamedTuple):
@@ -59,6 +61,7 @@ class Tally(NamedTuple):
     subject: str
     detail: str
     then: str
+    instance: str
     bucket: int
     number: int
     example: str  # the least trace id among those counted, which any partitioning agrees on
@@ -75,6 +78,7 @@ class Tallies(Table):
     subject: Text
     detail: Text
     then: Text
+    instance: Text
     bucket: UInt8
     number: Int64
     example: Text
@@ -99,6 +103,11 @@ class SignalKind(StrEnum):
     OWN_ERRORS = "own_errors"  # subject: an operation in which errors begin
     LOST_CALLS = "lost_calls"  # subject: a callee that does not answer
     SLOW_DEPENDENCY = "slow_dependency"  # subject: a peer seen only in client spans
+    ENDS_EARLY = "ends_early"  # subject: an operation that stops after `step`, with no error
+    STEP_FAILS = "step_fails"  # subject: an operation that logs an error after `step`
+    LOG_ERRORS = "log_errors"  # an error pattern is new, or a larger share of the log
+    LOG_BURST = "log_burst"  # a log of mostly errors grows much faster
+    BRUTE_FORCE = "brute_force"  # subject: the source of many failed logins
     CPU = "cpu"  # subject: the metric
     MEMORY = "memory"  # subject: the metric
 
@@ -109,7 +118,8 @@ class Signal:
 
     `score` is a log-likelihood ratio, or on that scale. Only a `confirmed` signal opens an
     incident; the others help to explain one. `before` is null if there was no before.
-    `events` of `total` observations since then were bad, against `usual_share` before.
+    `events` of `total` observations were bad, the latest in the window at `last_ns`. `instance` is
+    the replica, if it is one alone. `facet` tells apart signals of one kind and subject.
     """
 
     kind: SignalKind
@@ -119,33 +129,41 @@ class Signal:
     score: float
     confirmed: bool
     since_ns: int
+    last_ns: int
     expires_ns: int
     before: float | None
     after: float
     unit: str = ""
     events: int = 0
     total: int = 0
-    usual_share: float = 0.0
     trace_id: str = ""
+    step: str = ""
+    facet: str = ""
     instance: str = ""
     severity: Severity = Severity.LOW
 
     @property
     def key(self) -> str:
         """The same for as long as the same thing is wrong."""
-        return "\t".join((self.service, self.kind, self.subject, self.instance))
+        return "\t".join((self.service, self.kind, self.subject, self.facet))
 
 
 @dataclass(frozen=True)
 class ServiceReport:
-    """One service in one window, with every signal that stands at its end."""
+    """One service in one window, with every signal that stands at its end.
+
+    `unknown` counts requests without a status. Latencies are means. `nodes` is by instance.
+    """
 
     window_ns: int
     service: str
     namespace: str = ""
     requests: int = 0
     failures: int = 0
+    unknown: int = 0
+    latency_s: float = 0.0
     calls: dict[str, int] = field(default_factory=dict)
+    call_latency_s: dict[str, float] = field(default_factory=dict)
     nodes: dict[str, str] = field(default_factory=dict)
     signals: list[Signal] = field(default_factory=list)
 

@@ -7,7 +7,7 @@ from rootward.analysis.ranking import SYMPTOMS
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.incidents import Incident, Status
-from rootward.events.windows import Signal
+from rootward.events.windows import Signal, SignalKind
 from rootward.observer import wording
 from rootward.observer.diagnosis import diagnose
 from rootward.observer.grouping import Grouping, began_near, start_of
@@ -16,6 +16,7 @@ from rootward.settings.model import Settings
 from rootward.times import DAY, iso, nanoseconds
 
 _MAX_ALERTS = 200  # of one incident; the largest webhooks are far larger than anyone reads
+_FROM_LOGS = {SignalKind.LOG_ERRORS, SignalKind.LOG_BURST, SignalKind.BRUTE_FORCE}
 
 
 class Casework:
@@ -28,7 +29,7 @@ class Casework:
         self._published = {case.incident.id: case.incident for case in state.cases}
 
     def take_focus(self, focus_ns: int) -> None:
-        title = f"Nothing in the telemetry changed around {iso(focus_ns)}"
+        title = f"No change around {iso(focus_ns)} was large enough to blame"
         self._reconsider(self._open("focus", title, focus_ns))
 
     def take_signals(self) -> None:
@@ -51,6 +52,9 @@ class Casework:
             state.past_alerts[fingerprint] = alert
             if case and known:
                 case.alerts[fingerprint] = replace(known, firing=False)
+            return
+        if known and known.firing:  # anew, before we heard of its end: the incident goes on
+            state.past_alerts[fingerprint] = alert
             return
         case = case or self._grouping.case_of_alert(alert)
         if case is None and state.focus_ns is None:
@@ -95,10 +99,13 @@ class Casework:
             self._reconsider(case, at_once=is_first)
 
     def _is_repeat(self, alert: Alert, known: Alert | None, past: Alert | None) -> bool:
+        starts = [one.started_ns for one in (known, past) if one and one.started_ns is not None]
+        start_ns = alert.started_ns
+        is_old = start_ns is not None and start_ns < max(starts, default=0)
+        if is_old and (alert.firing or start_ns in starts):
+            return True  # about an earlier episode, and delivered late
         if known and known.firing:
-            # The end of an earlier episode, delivered again, must not end this one.
-            stale = past is not None and past.started_ns == alert.started_ns != known.started_ns
-            return alert.firing or stale
+            return alert.firing and (start_ns is None or start_ns in starts)
         if not alert.firing or past is None or past.started_ns != alert.started_ns:
             return False
         if past.firing:  # its incident recovered before the sender noticed
@@ -148,6 +155,8 @@ class Casework:
     def _how_it_ended(self, case: Case) -> str:
         calm_ns, signals = case.calm_since_ns or self._now_ns, case.signals.values()
         relearn_ns = nanoseconds(self._settings.detection.relearn_after_s)
+        if all(signal.kind in _FROM_LOGS for signal in signals):
+            return "it no longer shows in the log"
         if any(signal.expires_ns <= calm_ns for signal in signals):
             return "the data that showed it stopped coming; recovery was not seen"
         if any(calm_ns - signal.since_ns > relearn_ns for signal in signals):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from rootward.analysis.ranking import UNKNOWN, Suspect, rank
+from rootward.analysis.similarity import symptom_vector
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.incidents import Cause, Entity, EntityKind, Incident
@@ -22,8 +23,15 @@ def diagnose(case: Case, signals: Sequence[Signal], graph: CallGraph, most: int)
     causes += _causes_by_alert(alerts, {suspect.name for suspect in suspects}, graph)
     severities = [alert.severity for alert in case.alerts.values()]
     severities += [signal.severity for signal in case.signals.values()]
+    if suspects:
+        severities.append(suspects[0].signals[0].severity)
+    facts = [
+        (one.name, s.kind.value, f"{s.subject} {s.detail}") for one in suspects for s in one.signals
+    ]
+    facts += [(alert.service, "alert", f"{alert.name} {alert.summary}") for alert in alerts]
     incident = replace(
         case.incident,
+        symptoms=symptom_vector(facts),
         causes=causes[:most],
         severity=max([case.incident.severity, *severities], key=lambda severity: severity.rank),
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rootward.analysis.ranking import SYMPTOMS, blamed
+from rootward.analysis.ranking import SYMPTOMS, blamed, overlap
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.windows import Signal
@@ -23,6 +23,11 @@ def began_near(signal: Signal, time_ns: int) -> bool:
     """Or may have: a signal with no before was there when the data began."""
     near = -_NEAR_BEFORE_NS <= signal.since_ns - time_ns <= _NEAR_AFTER_NS
     return near or signal.before is None
+
+
+def _coincides(case: Case, signal: Signal) -> bool:
+    """What begins after an incident's signals have ended is another fault."""
+    return any(overlap(signal, own) for own in case.signals.values())
 
 
 class Grouping:
@@ -90,6 +95,8 @@ class Grouping:
 
     def _bears_on(self, case: Case, suspect: str, signal: Signal) -> bool:
         if case.signals:
+            if not _coincides(case, signal):
+                return False
             owned = case.signals.values()
             involved = {case.suspect, *(blamed(one, owned, self._graph) for one in owned)}
             return any(self._graph.on_one_path(suspect, name) for name in involved)
@@ -114,6 +121,8 @@ class Grouping:
                 and (alert.service in self._graph or self._is_near(case, signal.since_ns))
                 for alert in case.alerts.values()
             )
+        if not _coincides(case, signal):
+            return False
         if signal.kind in SYMPTOMS and case.suspect in self._graph.below(suspect):
             return True
         same_edge = case.suspect in (signal.service, signal.subject)

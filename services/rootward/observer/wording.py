@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rootward.analysis.ranking import SYMPTOMS, Suspect
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.incidents import Evidence
-from rootward.events.windows import Signal, SignalKind
+from rootward.events.windows import START, Signal, SignalKind
 from rootward.times import clock
 
 _FACTS = {
@@ -19,6 +19,13 @@ _FACTS = {
     "with no failure below them",
     SignalKind.LOST_CALLS: "{events} of {total} calls from {service} to {subject} ({after}) failed "
     "with no failure reported by {subject}",
+    SignalKind.ENDS_EARLY: "{events} of {total} spans of {subject} ({after}) ended with no error "
+    "{step}",
+    SignalKind.STEP_FAILS: "{events} of {total} spans of {subject} ({after}) logged an error "
+    "{step}",
+    SignalKind.LOG_ERRORS: "{novelty} logged {events} times ({after} of the log)",
+    SignalKind.LOG_BURST: "{events} errors logged, {after}",
+    SignalKind.BRUTE_FORCE: "{events} failed logins from {subject}",
     SignalKind.LATENCY: "requests to {service} took up to {after} on average",
     SignalKind.ERROR_RATE: "up to {after} of the requests to {service} failed",
     SignalKind.CPU: "{instance} used {after} of its CPU ({subject})",
@@ -31,13 +38,22 @@ _HEADLINES = {
     SignalKind.SLOW_DEPENDENCY: "{name} answers slowly",
     SignalKind.OWN_ERRORS: "{name} raises errors in {subject}",
     SignalKind.LOST_CALLS: "calls from {service} to {subject} fail",
+    SignalKind.ENDS_EARLY: "{name} skips steps in {subject}",
+    SignalKind.STEP_FAILS: "{name} logs errors in {subject}",
+    SignalKind.LOG_ERRORS: "{name} logs errors: {detail:.100}",
+    SignalKind.LOG_BURST: "{name} floods its log with errors: {detail:.100}",
+    SignalKind.BRUTE_FORCE: "{subject} is trying passwords on {name}",
     SignalKind.LATENCY: "{name} is slow",
     SignalKind.ERROR_RATE: "{name} fails",
     SignalKind.CPU: "{name} is out of CPU",
     SignalKind.MEMORY: "{name} is running out of memory",
     SignalKind.METRIC: "{subject} of {name} left its usual range",
 }
-_FROM_METRICS = frozenset({SignalKind.CPU, SignalKind.MEMORY, SignalKind.METRIC})
+_SOURCES = {
+    **dict.fromkeys((SignalKind.CPU, SignalKind.MEMORY, SignalKind.METRIC), "metrics"),
+    **dict.fromkeys((SignalKind.LOG_ERRORS, SignalKind.LOG_BURST), "logs"),
+    **dict.fromkeys((SignalKind.STEP_FAILS, SignalKind.BRUTE_FORCE), "logs"),
+}
 
 
 def quantity(value: float, unit: str) -> str:
@@ -61,18 +77,20 @@ def signal_evidence(signal: Signal) -> Evidence:
         service=signal.service,
         subject=signal.subject,
         instance=signal.instance or signal.service,
+        step="at their start" if signal.step == START else f'after "{signal.step:.160}"',
+        novelty="error pattern" if signal.before else "new error pattern",
         events=signal.events,
         total=signal.total,
         after=quantity(signal.after, signal.unit),
     )
-    usual = "no earlier data"
+    usual = "" if signal.kind is SignalKind.BRUTE_FORCE else "; no earlier data"
     if signal.before is not None:
-        usual = f"{quantity(signal.before, signal.unit)} before"
-    text = f"{fact} since {clock(signal.since_ns)} UTC; {usual}"
+        usual = f"; {quantity(signal.before, signal.unit)} before"
+    text = f"{fact} since {clock(signal.since_ns)} UTC{usual}"
     text += f": {signal.detail}" if signal.detail else ""
     text += f" (trace {signal.trace_id})" if signal.trace_id else ""
     return Evidence(
-        "metrics" if signal.kind in _FROM_METRICS else "traces",
+        _SOURCES.get(signal.kind, "traces"),
         text,
         signal.since_ns,
         None if signal.before is None else _rounded(signal.before),
@@ -97,9 +115,11 @@ def diagnosis_title(cause: Suspect, path: Sequence[str], signals: Sequence[Signa
     """What is wrong, after what users notice: the symptom nearest the entry point of `path`."""
     lead = cause.signals[0]
     headline = _HEADLINES[lead.kind].format(
-        name=cause.name, service=lead.service, subject=lead.subject
+        name=cause.name, service=lead.service, subject=lead.subject, detail=lead.detail
     )
     symptoms = [one for one in signals if one.kind in SYMPTOMS and one.service in path[:-1]]
+    if lead.unit == "s":  # failures beside a delay may be another fault's
+        symptoms = [one for one in symptoms if one.kind is SignalKind.LATENCY] or symptoms
     if not symptoms:
         return headline
     felt = min(symptoms, key=lambda one: (path.index(one.service), one.kind))

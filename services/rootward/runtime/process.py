@@ -42,16 +42,16 @@ class Process:
         self._threads["heartbeat"] = lambda: self._beat(source)
 
     def add_console(self, store: Store) -> None:
-        self._routers.append(console.router(store, self._bus))
+        self._routers.append(console.router(store, self._bus, self._settings))
         self.depend_on(store)
 
     def add_loops(self, services: Iterable[Service]) -> None:
         self._services += services
 
     def add_thread(
-        self, name: str, work: Callable[[], None], stuck: Callable[[], str | None]
+        self, name: str, work: Callable[[], None], stuck: Callable[[], str | None] | None = None
     ) -> None:
-        self._threads[name], self._stuck = work, stuck
+        self._threads[name], self._stuck = work, stuck or self._stuck
 
     def depend_on(self, store: Store) -> None:
         self._dependencies.append(store.check)

@@ -1,15 +1,23 @@
 """The settings. `[kafka] tls` in rootward.toml is ROOTWARD_KAFKA_TLS in the environment."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
 
 MEBIBYTE = 2**20
+_LONGEST_S = 30 * 86_400
 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*")
+    @classmethod
+    def _fits_in_nanoseconds(cls, value: Any, about: ValidationInfo) -> Any:
+        if (about.field_name or "").endswith("_s") and value > _LONGEST_S:
+            raise ValueError(f"may be at most {_LONGEST_S} seconds")
+        return value
 
 
 class GatewaySettings(Section):
@@ -142,7 +150,7 @@ class WindowSettings(Section):
         description="How far a child span may lie outside its parent and be joined.",
     )
     trace_s: float = Field(
-        default=60, gt=0, description="How long spans wait for their parent to end."
+        default=60, gt=0, le=3600, description="How long spans wait for their parent to end."
     )
     source_expiry_s: float = Field(
         default=30, gt=0, description="A silent gateway stops holding windows open after this long."
@@ -175,6 +183,9 @@ class DetectionSettings(Section):
     slow_rise: float = Field(
         default=0.3, gt=0, lt=1, description="How much the share of slow spans must rise."
     )
+    slower_factor: float = Field(
+        default=1.5, gt=1, description="This many times the median counts if it is most, for long."
+    )
     error_factor: float = Field(
         default=3, gt=1, description="How many times the share of errors must grow."
     )
@@ -184,6 +195,11 @@ class DetectionSettings(Section):
     outage_rate: float = Field(
         default=0.5, gt=0, le=1, description="A share of errors that is a fault with no baseline."
     )
+    brute_force_failures: int = Field(
+        default=10, ge=2, description="Failed logins from one source that are an attack..."
+    )
+    brute_force_s: float = Field(default=300, gt=0, description="...if they come within this long.")
+    disabled_signals: tuple[str, ...] = Field(default=(), description="Kinds of signal to ignore.")
     cpu_saturation: float = Field(default=0.8, gt=0, description="Share of its CPU limit...")
     cpu_rise: float = Field(default=0.25, ge=0, description="...and this far above the usual.")
     memory_saturation: float = Field(default=0.9, gt=0, description="Share of its memory limit...")

@@ -27,23 +27,30 @@ class Sheet:
 
     def __init__(self) -> None:
         self._position = {"": 0}
+        self._texts = [""]
         self._parts: list[dict[str, NDArray[Any]]] = []
 
     def word(self, text: str) -> int:
-        return self._position.setdefault(text, len(self._position))
+        if (word := self._position.get(text)) is None:
+            word = self._position[text] = len(self._texts)
+            self._texts.append(text)
+        return word
+
+    def text(self, word: int) -> str:
+        return self._texts[word]
 
     def words(self, table: Table, column: Words, rewrite: Callable[[str], str] = str) -> Words:
         return table.map_text(column, lambda text: self.word(rewrite(text))).astype(np.uint32)
 
     def joined(self, first: Words, second: Words) -> Words:
         """For each row, the two texts with a space between."""
-        texts = list(self._position)
+        texts = self._texts
         _, rows, inverse = np.unique(mix(first, second), return_index=True, return_inverse=True)
         pairs = zip(first[rows].tolist(), second[rows].tolist(), strict=True)
         return np.array([self.word(f"{texts[a]} {texts[b]}") for a, b in pairs], np.uint32)[inverse]
 
     def count(self, measure: Measure, ledger: Ledger, rows: Rows, **columns: NDArray[Any]) -> None:
-        """`columns` (subject, detail, then, bucket) have a value for each of `rows`."""
+        """`columns` (subject, bucket and so on) have a value for each of `rows`."""
         due = ledger.due[rows]
         rows = rows[due]
         if not len(rows):
@@ -73,4 +80,4 @@ class Sheet:
             ).astype(column.dtype)
             for name, column in columns_of(Tallies).items()
         }
-        return Tallies(list(self._position), **arrays).take(slice(None))
+        return Tallies(self._texts, **arrays).take(slice(None))

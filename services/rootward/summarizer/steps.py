@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rootward.analysis.traces import Join, Mask, Rows, mix, run_starts
 from rootward.events.telemetry import Level, Logs
-from rootward.events.windows import END, FAILED_STEP, START, Measure, Sequence
+from rootward.events.windows import END, FAILED_END, FAILED_STEP, START, Measure, Sequence
 from rootward.summarizer.sheet import Ledger, Sheet, Words
 
 
@@ -27,7 +27,7 @@ def count_span_steps(sheet: Sheet, ledger: Ledger, join: Join, operation: Words)
     step = sheet.joined(ledger.service[source], operation[source])
     step = _mark_failed(sheet, step, join.failed[join.child])
     steps = join.parent, spans.start_ns[join.child], step
-    _count(sheet, ledger, operation, Sequence.CHILD_SPANS, ~join.is_answered_call, *steps)
+    _count(sheet, ledger, operation, Sequence.CHILD_SPANS, join, *steps)
 
 
 def count_log_steps(
@@ -39,7 +39,7 @@ def count_log_steps(
     rows = np.flatnonzero((owner >= 0) & join.reaches(owner, logs.time_ns))
     step = _mark_failed(sheet, pattern[rows], logs.level[rows] >= Level.ERROR)
     steps = owner[rows], logs.time_ns[rows], step
-    _count(sheet, ledger, operation, Sequence.LOGS, ~join.is_answered_call, *steps)
+    _count(sheet, ledger, operation, Sequence.LOGS, join, *steps)
 
 
 def _mark_failed(sheet: Sheet, step: Words, failed: Mask) -> Words:
@@ -54,18 +54,20 @@ def _count(
     ledger: Ledger,
     operation: Words,
     sequence: Sequence,
-    counted: Mask,
+    join: Join,
     owner: Rows,
     time_ns: NDArray[np.int64],
     step: Words,
 ) -> None:
     """Each step belongs to the span `owner`. Spans without steps go from start to end."""
+    counted = ~join.is_answered_call & ~join.is_unanswered_call
+    end = np.where(join.failed, sheet.word(FAILED_END), sheet.word(END))
     order = np.lexsort((time_ns, owner))
     order = order[counted[owner[order]]]
     owner, step = owner[order], step[order]
     is_first = run_starts(owner)
-    following = np.where(np.roll(is_first, -1), sheet.word(END), np.roll(step, -1))
-    opening = np.full(len(counted), sheet.word(END))
+    following = np.where(np.roll(is_first, -1), end[owner], np.roll(step, -1))
+    opening = end.copy()
     opening[owner[is_first]] = step[is_first]
 
     everyone = np.flatnonzero(counted)
