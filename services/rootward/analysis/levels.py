@@ -26,7 +26,8 @@ _ALARM = re.compile(
 _NONE_BEFORE = re.compile(r"(?:(?<![\w.:=/-])(?<![:=] )0|\b(?:no|zero|without|not)(?: any)?) $")
 _NONE_AFTER = re.compile(
     r"(?: ?(?:count|code|rate))?[\"']? ?[=:]? ?[\"'<(\[]?"
-    r"(?:(?:0(?:\.0+|x0+)?|nil|null|(?:(?<!\w )(?:none|false|ok|success)))(?![\w-]|[.:]\w)|\"\"|''|\[\]|\{\})"
+    r"(?:(?:0(?:\.0+|x0+)?|nil|null|(?<!\w )(?:none|false|ok|success))(?![\w-]|[.:]\w)"
+    r"|\"\"|''|\[\]|\{\})"
 )
 _A_SETTING = re.compile(r"[\"']? ?(?:[=:] ?|is |of |set to )\"?\d")  # timeout=30
 _EXCEPTION = re.compile(r"[a-z](?:Exception|Error)\b(?![=.(]\w|=)")

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from rootward.analysis.compression.findings import RARE, is_severe
+from rootward.analysis.compression.findings import is_rare, is_severe
 from rootward.analysis.compression.marking import Entry, mark
 from rootward.analysis.compression.metrics import Course, series_name
 from rootward.analysis.compression.windows import Compression
@@ -218,9 +218,9 @@ def _entry(log: Log) -> Entry:
 
 def _stored(finding: Finding) -> Finding:
     """Routine keeps its pattern and count, by which a later merge tells rare from common."""
-    if finding.kind is not FindingKind.LOG or finding.count <= RARE or is_severe(finding):
+    if finding.kind is not FindingKind.LOG or is_rare(finding) or is_severe(finding):
         return finding
-    return replace(finding, example="", component="", addresses=[], hosts=[])
+    return replace(finding, example="", component="", addresses=[], hosts=[], words=[])
 
 
 def _hash(*parts: str) -> bytes:

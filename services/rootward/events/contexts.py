@@ -26,7 +26,7 @@ class Finding:
 
     `level` is the records' own, or judged if they have none; `concern` is higher where their
     words or codes say worse. `example` is the first of them, and empty in the short form of
-    routine. `addresses`, `hosts` and `words` (of other wordings that were folded into this one)
+    routine. `addresses`, `hosts` and `words` (of later records, which the example lacks)
     hold the first few distinct ones. `after` is the change or the other error that came just
     before the first record. For a metric, `latest` is its last move and `size` its largest, from
     0 to 1.

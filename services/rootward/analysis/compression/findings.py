@@ -9,6 +9,7 @@ from rootward.events.contexts import Finding, FindingKind, LeftOut
 from rootward.events.telemetry import Level
 
 RARE = 2  # records; in a large input, more
+FEW = 6  # records that are rare too, if masking made one wording of several
 MAX_VALUES = 6
 MAX_WORDS = 40
 # More rare wordings of one template than this are a variable, such as a user's name.
@@ -18,6 +19,10 @@ _WORD = re.compile(r"\w(?:[\w.$/-]*\w)?")
 
 def is_severe(finding: Finding) -> bool:
     return finding.concern >= Level.WARNING
+
+
+def is_rare(finding: Finding, rare: int = RARE) -> bool:
+    return finding.count <= (max(rare, FEW) if finding.words else rare)
 
 
 def is_log(finding: Finding) -> bool:
@@ -90,6 +95,8 @@ def folded(wordings: Sequence[Finding]) -> Finding:
             if word not in known:
                 note(places.setdefault(at, []), [word[:80]], MANY_WORDINGS + 1)
     # A place that takes few words changes the meaning; one that takes many holds a name.
+    names, whole.words = whole.words, []
     for words in sorted(places.values(), key=len):
         note(whole.words, words[:3] if len(words) > MANY_WORDINGS else words, MAX_WORDS)
+    note(whole.words, names, MAX_WORDS)
     return whole

@@ -141,7 +141,7 @@ def series_name(point: Metric) -> str:
 
 
 def _time(time_ns: int, one_day: bool) -> str:
-    return iso(time_ns)[11 if one_day else 0 : 19].replace("T", " ")
+    return iso(time_ns)[11 if one_day else 5 : 19].replace("T", " ")
 
 
 def _size(move: tuple[Stretch, Stretch]) -> float:

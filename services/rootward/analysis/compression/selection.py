@@ -6,7 +6,14 @@ from enum import IntEnum
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from rootward.analysis.compression.findings import RARE, folded, is_log, kindred, records_in
+from rootward.analysis.compression.findings import (
+    RARE,
+    folded,
+    is_log,
+    is_rare,
+    kindred,
+    records_in,
+)
 from rootward.events.contexts import Finding, FindingKind
 from rootward.events.telemetry import Level
 
@@ -53,14 +60,10 @@ def _items(kin: list[Finding], rare: int) -> Iterator[Item]:
             for one in part:
                 variants.update(dict.fromkeys(one.codes, one.count))
             among = total if finding.count <= total * _ODD_SHARE else 0
-            is_rare = is_log(finding) and _is_rare(part, rare)
-            tier = _tier(finding, is_rare, bool(among))
-            yield Item(finding, tier, is_rare, dict(variants.most_common()), among)
-
-
-def _is_rare(part: list[Finding], rare: int) -> bool:
-    """Templates are guesses, so a wording stays rare whatever it was grouped with."""
-    return any(one.count <= rare for one in part)
+            # Templates are guesses, so a wording stays rare whatever it was grouped with.
+            holds_rare = is_log(finding) and any(is_rare(one, rare) for one in part)
+            tier = _tier(finding, holds_rare, bool(among))
+            yield Item(finding, tier, holds_rare, dict(variants.most_common()), among)
 
 
 def _parts(alike: list[Finding], rare: int) -> list[list[Finding]]:
@@ -94,7 +97,7 @@ def _taking_turns(items: list[Item]) -> list[Item]:
     metrics = [item for item in items if not is_log(item.finding)]
     queues = [commonest, sorted(metrics, key=lambda item: -item.finding.size)]
     if items[0].tier is not Tier.ROUTINE:
-        rarest = sorted(logs, key=lambda item: (item.finding.count, -item.finding.concern))
+        rarest = sorted(logs, key=lambda item: (item.finding.count, -item.finding.level))
         earliest = sorted(logs, key=lambda item: item.finding.first)
         changes = [item for item in earliest if item.finding.kind is FindingKind.CHANGE]
         queues = [rarest, earliest[:1], changes, *queues]

@@ -5,11 +5,12 @@ tied to the change, or the other error, that came before it in the same window. 
 overlap, a record at the start of a window's new part still has its past in view.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rootward.analysis.compression.entities import addresses_in
-from rootward.analysis.compression.findings import MAX_VALUES, RARE, note
+from rootward.analysis.compression.findings import FEW, MAX_VALUES, RARE, note
 from rootward.analysis.compression.ledger import Ledger
 from rootward.analysis.compression.marking import Entry, Marked, mark
 from rootward.analysis.masking_bulk import BulkMasker
@@ -18,6 +19,9 @@ from rootward.events.telemetry import Level
 from rootward.settings.model import CompressorSettings
 
 _WARNING, _ERROR = int(Level.WARNING), int(Level.ERROR)
+_SAMPLED = 1000  # records of a severe finding whose values are looked at
+_MAX_NAMES = 8
+_NAME = re.compile(r"(?<![A-Za-z0-9])(?![a-f]+\d*\b)[A-Za-z]{3,60}\d{0,2}(?![A-Za-z0-9])")
 
 
 @dataclass
@@ -79,7 +83,8 @@ def compress_logs(entries: Iterable[Entry], settings: CompressorSettings) -> Led
 def _lead_ups(window: list[Marked]) -> dict[int, Marked]:
     """For the position of each error, the last change before it, or else the last other error."""
     before: dict[int, Marked] = {}
-    change = error = None
+    change: Marked | None = None
+    error: Marked | None = None
     for at, record in enumerate(window):
         if record.variant.concern >= _ERROR:
             if (earlier := change or error) and earlier.variant.id != record.variant.id:
@@ -111,8 +116,20 @@ def _merge(ledger: Ledger, record: Marked, before: Marked | None) -> None:
         finding.first, finding.example, finding.component = place, record.text, record.component
         finding.after = _place_if_new(ledger, before) if before else None
     finding.count += 1
-    if variant.concern >= _WARNING or finding.count <= RARE:
-        if len(finding.addresses) < MAX_VALUES:
-            note(finding.addresses, addresses_in(record.text))
-        if record.host:
-            note(finding.hosts, [record.host])
+    if finding.count <= FEW or (variant.concern >= _WARNING and finding.count <= _SAMPLED):
+        _note_values(finding, record)
+
+
+def _note_values(finding: Finding, record: Marked) -> None:
+    """What masking hides, but a reader needs."""
+    if len(finding.addresses) < MAX_VALUES:
+        note(finding.addresses, addresses_in(record.text))
+    if record.host:
+        note(finding.hosts, [record.host])
+    if len(finding.words) < _MAX_NAMES and record.text is not finding.example:
+        known = set(_NAME.findall(finding.example))
+        note(
+            finding.words,
+            (one for one in _NAME.findall(record.text) if one not in known),
+            _MAX_NAMES,
+        )

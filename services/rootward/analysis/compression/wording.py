@@ -12,6 +12,7 @@ from rootward.times import to_datetime
 
 # Spelled out here, and not only where they are printed, since that costs tokens.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORD = re.compile(r"[^\W_]+")
 _LEVELS = {Level.WARNING: "WARN"}
 _MAX_NAME = 60
 
@@ -73,7 +74,10 @@ class Wording:
             if count < finding.count or code.rpartition(" ")[2] not in text
         ]
         addresses = [address for address in finding.addresses if address not in text]
-        addresses = addresses if item.rare or is_severe(finding) else []
+        said = set(_WORD.findall(text))
+        words = [word for word in finding.words if word not in said]
+        if not item.rare and not is_severe(finding):
+            addresses = words = []
         hosts = list(finding.hosts) if self._many_hosts and is_severe(finding) else []
         after = finding.after
         return [
@@ -83,7 +87,7 @@ class Wording:
             _listed("with", codes, min(few, 12)),
             _listed("also", addresses, min(few, 3), len(finding.addresses) >= MAX_VALUES),
             _listed("on", hosts, 2),
-            _listed("or", [word for word in finding.words if word not in text], 2 * few),
+            _listed("or", words, 2 * few),
             finding.latest and f"latest: {shorten(finding.latest, width)}",
         ]
 
