@@ -11,6 +11,7 @@ import pytest
 
 from tests.servers import compose, search
 from tests.servers import kafka as brokers
+from tests.servers import llama as models
 from tests.servers.downloads import Missing
 from tests.servers.processes import docker_runs
 
@@ -21,6 +22,7 @@ STACK_FIXTURES = {
     "secure_elasticsearch",
     "opensearch",
     "docker_compose",
+    "llama",
 }
 
 
@@ -108,3 +110,13 @@ def opensearch():
 def docker_compose():
     with skipped_if_missing("Docker Compose"):
         return compose.command()
+
+
+@pytest.fixture(scope="session")
+def llama():
+    """Never from Docker: the weights have to be fetched and converted here anyway."""
+    if url := os.environ.get("ROOTWARD_TEST_LLM"):
+        yield models.ModelServer(url)
+        return
+    with skipped_if_missing("model server"), models.native() as server:
+        yield server
