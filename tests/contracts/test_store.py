@@ -1,36 +1,24 @@
 """What every store promises, on SQLite and on real search servers."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from rootward.adapters.search_store import SearchStore
-from rootward.adapters.sqlite_store import SqliteStore
 from rootward.adapters.store import MAX_LIMIT
 from rootward.errors import BadInput
 from rootward.events.incidents import Status
 from rootward.events.telemetry import LIVE, Batch, Level, Log, Metric, SpanKind, Spans
-from rootward.settings.model import SearchSettings, Settings
 from rootward.times import DAY, HOUR
-from tests.support.stored import NOON, batch, incident, lines, span
+from tests.support.stored import NOON, STORES, batch, incident, lines, opened_store, span
 
-SERVERS = [pytest.param(name, marks=pytest.mark.stack) for name in ("elasticsearch", "opensearch")]
 LONG_AGO = NOON - 20 * 365 * DAY
 
 
-@pytest.fixture(params=["sqlite", *SERVERS])
+@pytest.fixture(params=STORES)
 def store(request, tmp_path):
-    if request.param == "sqlite":
-        with closing(SqliteStore(tmp_path / "store.db", Settings(), lambda: NOON)) as store:
-            yield store
-        return
-    server = request.getfixturevalue(request.param)
-    with server.own_prefix() as prefix:
-        search = SearchSettings(url=server.url, engine=request.param, prefix=prefix)
-        with closing(SearchStore(Settings(search=search), lambda: NOON)) as store:
-            yield store
+    with opened_store(request, tmp_path, lambda: NOON) as store:
+        yield store
 
 
 def add(store, *batches):

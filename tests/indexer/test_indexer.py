@@ -10,10 +10,19 @@ from rootward.adapters import sqlite
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import Unavailable
 from rootward.events.telemetry import LIVE, Watermark
-from rootward.indexer.handler import EXPIRE_EVERY_NS, Indexer
+from rootward.indexer.handler import EXPIRE_EVERY_NS, Indexer, keep_expiring
 from rootward.settings.model import Settings
 from rootward.times import DAY
-from tests.support.stored import NOON, incident, lines
+from tests.support.stored import (
+    NOON,
+    context,
+    feedback,
+    incident,
+    lines,
+    log_summary,
+    model_call,
+    task,
+)
 
 # Its times are far ahead, and must not be taken for the clock.
 WATERMARK = Watermark(LIVE, "gateway", NOON + 900 * DAY, NOON + 900 * DAY)
@@ -42,11 +51,42 @@ def stored_logs(store):
 
 
 def test_events_are_stored_once_and_nothing_is_emitted(indexer, store):
-    for event in [lines("a"), incident(), WATERMARK] * 2:
+    memories = [context(), task(), model_call(), log_summary(), feedback()]
+    for event in [lines("a"), incident(), *memories, WATERMARK] * 2:
         assert indexer.handle(event) == []
 
     assert stored_logs(store) == 1
     assert store.incidents(limit=9).incidents == [incident()]
+    assert memories == [
+        *store.contexts(LIVE, None, None),
+        *store.tasks(),
+        *store.model_calls(),
+        store.log_summary("inc-1"),
+        store.feedback("inc-1"),
+    ]
+
+
+def test_a_batch_sets_off_expiry_without_any_watermark(indexer, store):
+    store.add(EXPIRED)
+    indexer.handle(lines("new"))
+
+    assert [log.body for log in store.search_logs("", limit=9).hits] == ["new"]
+
+
+def test_expiry_goes_on_with_no_events_and_outlasts_an_unavailable_store(store, tmp_path):
+    store.add(EXPIRED)
+
+    def rounds():
+        with closing(sqlite3.connect(tmp_path / "store.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            yield False
+        assert stored_logs(store) == 1
+        yield False
+        yield True
+
+    stops = rounds()
+    keep_expiring(store, lambda: NOON, lambda seconds: next(stops))
+    assert stored_logs(store) == 0
 
 
 @pytest.mark.parametrize("step_ns", [EXPIRE_EVERY_NS, -DAY])
@@ -66,7 +106,7 @@ def test_expiry_runs_only_every_few_minutes_even_if_the_clock_is_set_back(
 
 
 def test_what_an_unavailable_store_missed_is_done_by_the_retry(indexer, store, tmp_path):
-    indexer.handle(EXPIRED)
+    store.add(EXPIRED)
     events = [WATERMARK, lines("new")]
     with closing(sqlite3.connect(tmp_path / "store.db")) as other:
         other.execute("BEGIN IMMEDIATE")

@@ -1,13 +1,38 @@
-"""Small records for the tests of the stores and the indexer."""
+"""Each kind of store, and small records to put in it."""
 
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
+import pytest
+
+from rootward.adapters.search_store import SearchStore
+from rootward.adapters.sqlite_store import SqliteStore
 from rootward.events.alerts import Severity
+from rootward.events.contexts import Context, Finding, FindingKind, Place
 from rootward.events.incidents import Cause, Entity, EntityKind, Evidence, Incident, Status
-from rootward.events.telemetry import LIVE, Batch, Log, Logs, Metric, Metrics, Span, Spans
-from rootward.times import DAY, HOUR
+from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus, Verdict
+from rootward.events.telemetry import LIVE, Batch, Level, Log, Logs, Metric, Metrics, Span, Spans
+from rootward.settings.model import SearchSettings, Settings
+from rootward.times import DAY, HOUR, SECOND
 
 NOON = 20_458 * DAY + 12 * HOUR  # of 2026-01-05
+
+_SERVERS = [pytest.param(name, marks=pytest.mark.stack) for name in ("elasticsearch", "opensearch")]
+STORES = ["sqlite", *_SERVERS]
+
+
+@contextmanager
+def opened_store(request, folder, now_ns):
+    """For a fixture whose parameters are STORES."""
+    if request.param == "sqlite":
+        with closing(SqliteStore(folder / "store.db", Settings(), now_ns)) as store:
+            yield store
+        return
+    server = request.getfixturevalue(request.param)
+    with server.own_prefix() as prefix:
+        search = SearchSettings(url=server.url, engine=request.param, prefix=prefix)
+        with closing(SearchStore(Settings(search=search), now_ns)) as store:
+            yield store
 
 
 def batch(rows, stream=LIVE, received_ns=NOON):
@@ -30,3 +55,31 @@ def incident(id="inc-1", **fields):
         LIVE, id, 1, "cart is slow", Status.OPEN, Severity.HIGH, NOON, NOON, NOON, [cause]
     )
     return replace(usual, **fields)
+
+
+def task(id="t1", **fields):
+    return replace(Task(LIVE, id, "inc-1", 1, "probe", TaskStatus.QUEUED, NOON), **fields)
+
+
+def model_call(id="m1", **fields):
+    usual = ModelCall(id, "inc-1", "compressor", "tiny", NOON, 0.5, "asked", "answered", 7, 2)
+    return replace(usual, **fields)
+
+
+def log_summary(text="the pool ran dry", **fields):
+    return replace(LogSummary(LIVE, "inc-1", NOON, "tiny", text), **fields)
+
+
+def feedback(incident_id="inc-1", **fields):
+    return replace(Feedback(LIVE, incident_id, NOON, Verdict.RIGHT), **fields)
+
+
+def finding(text, count=1, level=Level.ERROR):
+    place = Place(NOON, "cart.log", 7)
+    return Finding(text, FindingKind.LOG, "cart", level, level, count, place, place, text, text)
+
+
+def context(id="c1", start_s=0, **fields):
+    """Of one minute."""
+    from_ns = NOON + start_s * SECOND
+    return replace(Context(LIVE, id, "cart", from_ns, from_ns + 60 * SECOND, NOON), **fields)

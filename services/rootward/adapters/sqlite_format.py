@@ -13,13 +13,14 @@ MIGRATIONS = [
         received_ns INTEGER NOT NULL,
         first_ns INTEGER NOT NULL,
         last_ns INTEGER NOT NULL,
+        size INTEGER NOT NULL,  -- about its bytes, to compare with other batches
         first_log INTEGER,  -- logs: the numbers of its rows
         last_log INTEGER,
         trace_keys TEXT,    -- spans
         payload BLOB        -- spans and metrics: the Batch in Avro
     );
     CREATE INDEX batches_by_time ON batches (stream, kind, last_ns, first_ns);
-    CREATE INDEX batches_by_arrival ON batches (received_ns);
+    CREATE INDEX batches_by_arrival ON batches (received_ns, number, size);
     CREATE VIRTUAL TABLE trace_index USING fts5 (
         keys, content='', tokenize='ascii', detail=none, columnsize=0
     );

@@ -13,14 +13,13 @@ from rootward.settings.model import MEBIBYTE
 log = logging.getLogger(__name__)
 
 # The write lock is let go after this many, so that an incident does not wait for long.
-_BATCHES_AT_ONCE = 50
+_BATCHES_AT_ONCE = 10
 _CONTEXTS_AT_ONCE = 20
 _PAGES_AT_ONCE = 5000
 # A full store is cut to this share of its size, so that it is not cut again at the next write.
 _SHARE_KEPT = 0.9
 _LARGEST_LOG_BYTES = 4 * MEBIBYTE
 _WORD_INDICES = ("log_index", "trace_index")
-_ANY_TIME = 2**63 - 1
 
 
 class Space:
@@ -34,22 +33,27 @@ class Space:
         self._pragma(f"journal_size_limit = {log_bytes}")
 
     def expire_telemetry(self, before_ns: int) -> None:
-        while self._delete_oldest_batches(before_ns, _BATCHES_AT_ONCE):
-            pass
-        self._give_back()
+        with self._cutting:
+            with self._database.writer() as db:
+                expired = db.execute(
+                    "SELECT number FROM batches WHERE received_ns < ?", [before_ns]
+                ).fetchall()
+            self._delete_batches([number for (number,) in expired])
+            self._give_back()
 
     def keep_within_cap(self) -> None:
         """The oldest telemetry goes first, then the oldest contexts, and nothing else."""
+        if self._used_bytes() <= self._max_bytes:
+            return
         with self._cutting:
-            if self._used_bytes() <= self._max_bytes:
-                return
             if not self._warned:
                 log.warning("the store has reached retention.max_disk_mb; old data now goes early")
                 self._warned = True
             goal, contexts = self._max_bytes * _SHARE_KEPT, Query.of(Shelf.CONTEXTS)
-            while self._used_bytes() > goal and self._delete_oldest_batches(_ANY_TIME, 1):
-                pass
-            self._merge_word_indices()
+            # By estimate, because the space that a batch frees shows only after a merge.
+            while (used := self._used_bytes()) > self._max_bytes and self._holds_telemetry():
+                self._delete_batches(self._oldest_batches(share=1 - goal / used))
+                self._merge_word_indices()
             while self._used_bytes() > goal and not self._holds_telemetry():
                 if not self._shelves.delete_oldest(contexts, _CONTEXTS_AT_ONCE):
                     break
@@ -66,20 +70,26 @@ class Space:
         with self._database.writer() as db:
             return _any_batch(db)
 
-    def _delete_oldest_batches(self, before_ns: int, limit: int) -> bool:
-        with self._database.writing() as db:
+    def _oldest_batches(self, share: float) -> list[int]:
+        """The fewest that make up this share of the telemetry."""
+        with self._database.writer() as db:
             oldest = db.execute(
-                "SELECT number, trace_keys, first_log, last_log FROM batches"
-                " WHERE received_ns < ? ORDER BY received_ns, number LIMIT ?",
-                [before_ns, limit],
-            ).fetchall()
-            for number, keys, first_log, last_log in oldest:
-                _delete_batch(db, number, keys, first_log, last_log)
-            if oldest and not _any_batch(db):
-                # An index sheds deleted entries as it merges new ones in, and none may come.
-                for index in _WORD_INDICES:
-                    db.execute(f"INSERT INTO {index} ({index}) VALUES ('delete-all')")
-        return bool(oldest)
+                "SELECT number FROM (SELECT number, total(size) OVER () AS whole,"
+                " total(size) OVER (ORDER BY received_ns, number) - size AS older FROM batches)"
+                " WHERE older <= ? * whole ORDER BY older",
+                [share],
+            )
+            return [number for (number,) in oldest]
+
+    def _delete_batches(self, numbers: list[int]) -> None:
+        for start in range(0, len(numbers), _BATCHES_AT_ONCE):
+            with self._database.writing() as db:
+                for number in numbers[start : start + _BATCHES_AT_ONCE]:
+                    _delete_batch(db, number)
+                if not _any_batch(db):
+                    # An index sheds deleted entries as it merges new ones in, and none may come.
+                    for index in _WORD_INDICES:
+                        db.execute(f"INSERT INTO {index} ({index}) VALUES ('delete-all')")
 
     def _merge_word_indices(self) -> None:
         """Until they are merged, a deletion makes them larger."""
@@ -104,10 +114,11 @@ def _any_batch(db: sqlite3.Connection) -> bool:
     return bool(db.execute("SELECT 1 FROM batches LIMIT 1").fetchone())
 
 
-def _delete_batch(
-    db: sqlite3.Connection, number: int, keys: str | None, first: int | None, last: int | None
-) -> None:
+def _delete_batch(db: sqlite3.Connection, number: int) -> None:
     """The full-text indices keep no text of their own, so they are told what a row held."""
+    keys, first, last = db.execute(
+        "SELECT trace_keys, first_log, last_log FROM batches WHERE number = ?", [number]
+    ).fetchone()
     if keys:
         db.execute(
             "INSERT INTO trace_index (trace_index, rowid, keys) VALUES ('delete', ?, ?)",

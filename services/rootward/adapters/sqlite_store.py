@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from rootward.adapters import store_records as records
 from rootward.adapters.search_words import is_plain, phrases, tokens
 from rootward.adapters.sqlite import Database
@@ -48,15 +50,17 @@ class SqliteStore(ShelvedMemory):
         payload = None if isinstance(rows, Logs) else encode(batch)
         keys = " ".join(map(str, records.trace_keys(rows))) if isinstance(rows, Spans) else None
         identity = batch.id, batch.stream, KIND_NAMES[type(rows)], batch.received_ns
+        size = _size_of(rows) if isinstance(rows, Logs) else len(payload or b"")
         times = int(rows.time_ns.min()), int(rows.time_ns.max())
         with self._database.writing() as db:
             if db.execute("SELECT 1 FROM batches WHERE id = ?", [batch.id]).fetchone():
                 return
             logs = _add_logs(db, batch.stream, rows) if isinstance(rows, Logs) else (None, None)
             number = db.execute(
-                "INSERT INTO batches (id, stream, kind, received_ns, first_ns, last_ns,"
-                " first_log, last_log, trace_keys, payload) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                [*identity, *times, *logs, keys, payload],
+                "INSERT INTO batches (id, stream, kind, received_ns, first_ns, last_ns, size,"
+                " first_log, last_log, trace_keys, payload)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [*identity, *times, size, *logs, keys, payload],
             ).lastrowid
             if keys:
                 db.execute("INSERT INTO trace_index (rowid, keys) VALUES (?, ?)", [number, keys])
@@ -144,6 +148,12 @@ def _where(conditions: dict[str, object]) -> tuple[str, list[object]]:
     """A clause of the conditions whose value is not None, and those values."""
     given = {condition: value for condition, value in conditions.items() if value is not None}
     return f"WHERE {' AND '.join(given) or 'true'}", list(given.values())
+
+
+def _size_of(logs: Logs) -> int:
+    """Its text, once in the table and about half again in the index, and the other columns."""
+    lengths = np.fromiter(map(len, logs.strings), np.int64)
+    return int(1.5 * (lengths[logs.header].sum() + lengths[logs.body].sum())) + 80 * len(logs)
 
 
 def _add_logs(db: sqlite3.Connection, stream: str, logs: Logs) -> tuple[int, int]:

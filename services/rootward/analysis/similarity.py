@@ -76,6 +76,11 @@ def symptom_vector(facts: Iterable[tuple[str, str, str]]) -> Vector:
     return {feature: round(weight / length, 4) for feature, weight in kept.items()}
 
 
+def words_of_symptoms(symptoms: Mapping[str, float]) -> list[str]:
+    """The stems that `symptom_vector` kept of the free text."""
+    return sorted(name.removeprefix("word:") for name in symptoms if name.startswith("word:"))
+
+
 def rarities(documents: Iterable[Iterable[str]]) -> Vector:
     """How much each word tells these documents apart: its inverse document frequency."""
     distinct = [set(document) for document in documents]

@@ -1,7 +1,6 @@
 """rootward analyze"""
 
 import os
-import re
 import time
 from argparse import Namespace
 from itertools import chain
@@ -11,7 +10,8 @@ from rootward.cli.text import notice, print_json
 from rootward.errors import BadInput
 from rootward.events.alerts import Focus
 from rootward.formats.incident_json import incident_json, most_severe_first
-from rootward.formats.timestamps import in_range, parse_date, zone_named
+from rootward.formats.moments import parse_moment
+from rootward.formats.timestamps import zone_named
 from rootward.replay.recording import Recording
 from rootward.runtime.direct import run_directly
 from rootward.settings.load import load
@@ -45,9 +45,6 @@ def run(options: Namespace) -> None:
 
 def _time_of(text: str, settings: Settings) -> int:
     try:
-        if re.fullmatch(r"\d{9,10}(\.\d*)?|\d{13}|\d{16}|\d{19}", text, re.ASCII):
-            whole, _, fraction = text.partition(".")  # since 1970, in s, ms, us or ns
-            return in_range(int((whole.zfill(10) + fraction).ljust(19, "0")[:19]))
-        return parse_date(text, zone_named(settings.timezone))
+        return parse_moment(text, zone_named(settings.timezone))
     except ValueError as error:
         raise BadInput(f"--at {text!r} {error}; write it like 2026-01-05T10:02:15Z") from error

@@ -7,16 +7,27 @@ from typing import Any
 from urllib.parse import quote
 
 from rootward.adapters.api import Api
-from rootward.cli.incident_view import print_incident, print_list
+from rootward.cli.incident_view import print_incident, print_list, print_logs, print_outcome
 from rootward.cli.text import notice, one_line, print_json
+from rootward.errors import BadInput
 from rootward.settings.load import load
 
 
-def _ask(options: Namespace, method: str, path: str, **query: Any) -> Any:
+def _ask(options: Namespace, method: str, path: str, body: object = None, **query: Any) -> Any:
+    given = {name: _typed(str(value)) for name, value in query.items() if value is not None}
     settings = load(os.environ)
     token = settings.token.get_secret_value() if settings.token else None
     with closing(Api(options.url or settings.url, token)) as api:
-        return api.request(method, path, params={k: v for k, v in query.items() if v is not None})
+        return api.request(method, path, params=given, json=body)
+
+
+def _typed(argument: str) -> str:
+    """Bytes that are not UTF-8 reach Python as surrogates, which cannot be sent."""
+    return os.fsencode(argument).decode(errors="replace")
+
+
+def _path_of(incident_id: str) -> str:
+    return f"/api/incidents/{quote(_typed(incident_id), safe='')}"
 
 
 def incidents(options: Namespace) -> None:
@@ -33,8 +44,32 @@ def incidents(options: Namespace) -> None:
 
 
 def show(options: Namespace) -> None:
-    incident = _ask(options, "GET", f"/api/incidents/{quote(options.id, safe='')}")
+    incident = _ask(options, "GET", _path_of(options.id))
     (print_json if options.json else print_incident)(incident)
+
+
+def feedback(options: Namespace) -> None:
+    said = {name: getattr(options, name) for name in ("verdict", "cause", "fix")}
+    body = {name: _typed(text) for name, text in said.items() if text is not None}
+    if not body:
+        raise BadInput("give at least one of --verdict, --cause and --fix")
+    incident = _ask(options, "POST", f"{_path_of(options.id)}/feedback", body)
+    (print_json if options.json else print_outcome)(incident)
+
+
+def logs(options: Namespace) -> None:
+    names = "service", "stream", "since", "until", "limit"
+    filters = {name: getattr(options, name) for name in names}
+    found = _ask(options, "GET", "/api/logs", q=" ".join(options.query), **filters)
+    if options.json:
+        print_json(found)
+    elif not found["hits"]:
+        notice("no log holds all of those words; only whole words match")
+    else:
+        print_logs(found["hits"])
+    if found["total"] > len(found["hits"]):
+        shown = f"the newest {len(found['hits']):,} of {found['total']:,}"
+        notice(f"these are {shown}; raise --limit, or narrow the search")
 
 
 def dead_letters(options: Namespace) -> None:

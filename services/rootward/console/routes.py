@@ -1,23 +1,37 @@
-"""The REST API: incidents, and the events that could not be handled."""
+"""The REST API: incidents, feedback, memory, and the events that could not be handled."""
 
-from typing import Any
+import time
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, Depends, HTTPException
 
 from rootward.adapters.bus import Bus, Message
-from rootward.adapters.publisher import decoder_for
+from rootward.adapters.publisher import Publisher, decoder_for
 from rootward.adapters.store import Store
-from rootward.errors import BadInput
-from rootward.events.incidents import Status
+from rootward.console import memory_routes
+from rootward.console.dossier import Dossiers
+from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
+from rootward.console.parameters import choice, number
+from rootward.events.incidents import Incident, Status
 from rootward.events.plumbing import DeadLetter
 from rootward.events.topics import Topic
 from rootward.formats.incident_json import incident_json
+from rootward.settings.model import Settings
 from rootward.times import iso
 
 
-def router(store: Store, bus: Bus) -> APIRouter:
-    routes = APIRouter()
+def router(
+    store: Store, bus: Bus, settings: Settings, now_ns: Callable[[], int] = time.time_ns
+) -> APIRouter:
+    routes = memory_routes.router(store, settings, now_ns)
+    dossiers, desk = Dossiers(store, settings), FeedbackDesk(store, Publisher(bus), now_ns)
     decoder = decoder_for([DeadLetter], bus)
+
+    def stored(incident_id: str) -> Incident:
+        if incident := store.incident(incident_id):
+            return incident
+        raise HTTPException(404, f"there is no incident {incident_id}; see /api/incidents")
 
     def dead_letters() -> list[DeadLetter]:
         return [decoder.decode(payload) for payload in bus.latest(Topic.DEAD_LETTERS, 0).values()]
@@ -29,16 +43,22 @@ def router(store: Store, bus: Bus) -> APIRouter:
         limit: str = "100",
         cursor: str | None = None,
     ) -> dict[str, Any]:
-        page = store.incidents(
-            status=_status(status), stream=stream, limit=_number("limit", limit), cursor=cursor
-        )
-        return {"incidents": list(map(incident_json, page.incidents)), "next": page.next_cursor}
+        wanted, most = choice("status", status, Status), number("limit", limit)
+        page = store.incidents(status=wanted, stream=stream, limit=most, cursor=cursor)
+        feedback = store.feedback_on([one.id for one in page.incidents])
+        incidents = [incident_json(one, feedback.get(one.id)) for one in page.incidents]
+        return {"incidents": incidents, "next": page.next_cursor}
 
     @routes.get("/api/incidents/{incident_id:path}")
     def get_incident(incident_id: str) -> dict[str, Any]:
-        if incident := store.incident(incident_id):
-            return incident_json(incident)
-        raise HTTPException(404, f"there is no incident {incident_id}; see /api/incidents")
+        return dossiers.of(stored(incident_id))
+
+    @routes.post("/api/incidents/{incident_id:path}/feedback")
+    def give_feedback(
+        incident_id: str, remarks: Annotated[Remarks, Depends(remarks_in)]
+    ) -> dict[str, Any]:
+        incident = stored(incident_id)
+        return incident_json(incident, desk.give(incident, remarks))
 
     @routes.get("/api/dead-letters")
     def list_dead_letters() -> dict[str, Any]:
@@ -63,17 +83,3 @@ def dead_letter_json(letter: DeadLetter) -> dict[str, Any]:
         "reason": letter.reason,
         "bytes": len(letter.payload),
     }
-
-
-def _status(text: str | None) -> Status | None:
-    try:
-        return None if text is None else Status(text)
-    except ValueError:
-        raise BadInput(f"status must be one of {', '.join(Status)}") from None
-
-
-def _number(name: str, text: str) -> int:
-    try:
-        return int(text)
-    except ValueError:
-        raise BadInput(f"{name} must be a whole number") from None

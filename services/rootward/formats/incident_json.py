@@ -4,11 +4,12 @@ from typing import Any
 
 from rootward.events.alerts import Alert
 from rootward.events.incidents import Cause, Evidence, Incident, Status
+from rootward.events.memory import Feedback
 from rootward.events.telemetry import LIVE
 from rootward.times import iso
 
 
-def incident_json(incident: Incident) -> dict[str, Any]:
+def incident_json(incident: Incident, feedback: Feedback | None = None) -> dict[str, Any]:
     return {
         "id": incident.id,
         "title": incident.title,
@@ -21,6 +22,7 @@ def incident_json(incident: Incident) -> dict[str, Any]:
         "updated_at": iso(incident.updated_ns),
         "resolved_at": _time(incident.resolved_ns),
         "resolution": incident.resolution or None,
+        "outcome": outcome_json(feedback) if feedback else None,
         "causes": [_cause(cause) for cause in incident.causes],
         "affected": incident.affected,
         "fault_tree": [
@@ -28,6 +30,15 @@ def incident_json(incident: Incident) -> dict[str, Any]:
             for branch in incident.fault_tree
         ],
         "alerts": [_alert(alert) for alert in incident.alerts],
+    }
+
+
+def outcome_json(feedback: Feedback) -> dict[str, Any]:
+    return {
+        "verdict": feedback.verdict.value,
+        "cause": feedback.cause or None,
+        "fix": feedback.fix or None,
+        "given_at": iso(feedback.time_ns),
     }
 
 

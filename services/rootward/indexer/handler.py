@@ -1,9 +1,11 @@
 """Writes every layer of memory to the store, and has it delete what has expired."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable
 
 from rootward.adapters.store import Store
+from rootward.errors import Unavailable
 from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
@@ -11,7 +13,21 @@ from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.telemetry import Batch, Watermark
 from rootward.times import SECOND
 
+log = logging.getLogger(__name__)
+
 EXPIRE_EVERY_NS = 300 * SECOND
+
+
+def keep_expiring(store: Store, now_ns: Callable[[], int], stops: Callable[[float], bool]) -> None:
+    """For a thread. Between replays, a cluster with no gateway sends the indexer no event at all.
+
+    `stops` waits for so many seconds, and says whether to stop.
+    """
+    while not stops(EXPIRE_EVERY_NS / SECOND):
+        try:
+            store.expire(now_ns())
+        except Unavailable as error:
+            log.warning("nothing was expired: %s", error)
 
 
 class Indexer(Handler):

@@ -1,0 +1,96 @@
+"""Turns what a person says of an incident into an event."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Lock
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import ClientDisconnect, Request
+
+from rootward.adapters.publisher import Publisher
+from rootward.adapters.store import Store
+from rootward.errors import BadInput, TooLarge, Unavailable
+from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, Verdict
+from rootward.formats.text import quoted
+from rootward.web.errors import UnsupportedMedia, media_type
+
+MAX_CHARACTERS = 10_000
+_MAX_BODY_BYTES = 2**18
+_EXAMPLE = '{"verdict": "right", "fix": "rolled back"}'
+# How long an answer waits for the indexer, so that the next page shows what was said.
+WAITS_FOR_STORE_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.6, 1.0)
+
+
+class Remarks(BaseModel):
+    """What is left out, or null, keeps its earlier value."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    verdict: Verdict | None = None
+    cause: str | None = Field(default=None, max_length=MAX_CHARACTERS)
+    fix: str | None = Field(default=None, max_length=MAX_CHARACTERS)
+
+
+async def remarks_in(request: Request) -> Remarks:
+    # Another site's page cannot send this type without the browser asking first.
+    if media_type(request) != "application/json":
+        raise UnsupportedMedia(f"send Content-Type: application/json, and a body like {_EXAMPLE}")
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _MAX_BODY_BYTES:
+                raise TooLarge(f"cause and fix may have {MAX_CHARACTERS} characters each")
+        remarks = Remarks.model_validate_json(body)
+    except ClientDisconnect as error:
+        raise BadInput("the connection closed before the body was complete") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = quoted(str(first["loc"][0])) if first["loc"] else "the body"
+        raise BadInput(
+            f"{where}: {first['msg']}; send verdict, cause or fix, as in {_EXAMPLE}"
+        ) from None
+    if not remarks.model_dump(exclude_none=True):
+        raise BadInput(f"give at least one of verdict, cause and fix, as in {_EXAMPLE}")
+    return remarks
+
+
+class FeedbackDesk:
+    def __init__(self, store: Store, publisher: Publisher, now_ns: Callable[[], int]) -> None:
+        self._store, self._publisher, self._now_ns = store, publisher, now_ns
+        self._lock = Lock()
+        # The store lags, and a second remark must not undo a first that is still on its way.
+        self._on_its_way: dict[str, Feedback] = {}
+
+    def give(self, incident: Incident, remarks: Remarks) -> Feedback:
+        """Blocks until the event is durable, and a little longer until it is stored."""
+        with self._lock:
+            nothing = Feedback(incident.stream, incident.id, 0, Verdict.NONE)
+            known = self._store.feedback(incident.id), self._on_its_way.get(incident.id), nothing
+            earlier = max(filter(None, known), key=lambda one: one.time_ns)
+            feedback = replace(
+                earlier,
+                time_ns=max(self._now_ns(), earlier.time_ns + 1),  # consoles' clocks may differ
+                symptoms=incident.symptoms,
+                **remarks.model_dump(exclude_none=True),
+            )
+            self._publisher.publish([feedback])
+            self._on_its_way[incident.id] = feedback
+        if self._arrives(feedback):
+            with self._lock:
+                if self._on_its_way.get(incident.id) is feedback:
+                    del self._on_its_way[incident.id]
+        return feedback
+
+    def _arrives(self, feedback: Feedback) -> bool:
+        for wait_s in WAITS_FOR_STORE_S:
+            time.sleep(wait_s)
+            try:
+                stored = self._store.feedback(feedback.incident_id)
+            except Unavailable:
+                break
+            if stored and stored.time_ns >= feedback.time_ns:
+                return True
+        return False
