@@ -168,14 +168,16 @@ class TestRunbooks:
 
 
 def test_the_logs_are_a_digest_within_the_budget(console):
-    store_incident(console, "inc-1", POOL)
-    many = [replace(finding(f"failed with {n}"), codes=[str(n)]) for n in range(400, 600)]
-    console.store.put_context(context("a", findings=many))
+    services = [f"worker{number}" for number in range(100)]
+    store_incident(console, "inc-1", POOL, affected=services)
+    for service in services:
+        failure = replace(finding(f"{service} lost its lease"), service=service)
+        console.store.put_context(context(service, service=service, findings=[failure]))
     console.store.put_context(context("b", service="search", findings=[finding("elsewhere")]))
 
     logs = page(console)["logs"]
     assert 0 < estimate(logs["text"]) <= 768
-    assert len(logs["findings"]) + logs["left_out"]["findings"] == 200
+    assert len(logs["findings"]) + logs["left_out"]["findings"] == 100 > len(logs["findings"])
     assert logs["findings"][0]["first"]["line"] == 7
 
 
