@@ -15,7 +15,7 @@ def test_docker_lines_are_unwrapped_and_a_second_time_column_fills_in(tmp_path):
     )
     where = {"instance": "db-0", "node": "n1"}
     assert read.rows == [
-        Log(T0 + 1, "db", "10:00:00 WARN slow, again", Level.WARNING, "ab", 12, **where),
+        Log(T0 + 1, "db", "slow, again", Level.WARNING, "ab", 12, header="10:00:00 WARN ", **where),
         Log(T0 + 500_000_000, "db", "plain", **where),
     ]
 
@@ -76,4 +76,14 @@ def test_an_endless_line_is_one_bad_row(tmp_path):
 )
 def test_a_log_with_separators_is_not_a_table(tmp_path, text):
     read = read_content(tmp_path, text)
-    assert read.report.failure.startswith("is not understood; expected OTLP")
+    assert read.report.read_as == "log lines"
+
+
+def test_the_header_inside_a_cell_is_split_off(tmp_path):
+    ids = f"TraceID: {'ab' * 16} SpanID: {'cd' * 8} "
+    header = f"10:00:00.123 WARN  s.c.CartService#71 {ids}"
+    rows = f"{T0_S},{header}[add][no stock]\n" * 5 + f"{T0_S},ERROR has no time\n"
+    read = read_content(tmp_path, "time,message\n" + rows)
+    assert read.column("header") == [header] * 5 + [""]
+    assert read.column("body") == ["[add][no stock]"] * 5 + ["ERROR has no time"]
+    assert read.rows[0].component == "s.c.CartService#71"

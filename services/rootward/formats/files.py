@@ -12,6 +12,7 @@ from rootward.events.telemetry import Telemetry
 from rootward.formats import archives
 from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import read_json
+from rootward.formats.logs.table import read_log
 from rootward.formats.reading import Reading
 from rootward.formats.tables.reader import read_table
 from rootward.formats.text import TextFile
@@ -23,9 +24,11 @@ MAX_PROBLEMS = 5
 READERS: list[Callable[[TextFile, tzinfo], Reading | None]] = [
     read_json,
     read_table,
+    read_log,
 ]
 EXPECTED = (
-    "OTLP, Jaeger, Zipkin or alert JSON, or a CSV table of spans, logs or metrics with a header row"
+    "OTLP, Jaeger, Zipkin or alert JSON, a log, "
+    "or a CSV table of spans, logs or metrics with a header row"
 )
 
 
@@ -84,7 +87,7 @@ def _recognise(file: TextFile, zone: tzinfo) -> Reading:
 
 
 def _read(reading: Reading, keep: Callable[[Telemetry | Alert], None], report: FileReport) -> None:
-    report.read_as, report.notes = reading.read_as, reading.notes
+    report.read_as, report.notes = reading.read_as, tuple(reading.notes)
     for piece in reading.pieces:
         if isinstance(piece, Rejection):
             report.bad_rows += 1
@@ -93,6 +96,7 @@ def _read(reading: Reading, keep: Callable[[Telemetry | Alert], None], report: F
         else:
             report.rows += 1 if isinstance(piece, Alert) else len(piece)
             keep(piece)
+    report.notes = tuple(reading.notes)
 
 
 def _printable(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 
 from rootward.events.telemetry import Level
 
-_LEVELS = {
+LEVEL_WORDS = {
     word: level
     for level, words in {
         Level.DEBUG: "trace debug dbg verbose fine finer finest",
@@ -18,7 +18,7 @@ _LEVELS = {
 }
 _LETTERS = dict(zip("DIWEF", list(Level)[1:], strict=True))
 _START_CHARACTERS = 120
-_WORD = "|".join(_LEVELS)
+_WORD = "|".join(LEVEL_WORDS)
 # In lower case, a word is a level only where it is set off: "retrying after error" has none.
 _LEVEL_WORD = re.compile(
     rf"(?<![\w./=-])({_WORD.upper()})(?![\w/=-]|\.\w)"
@@ -28,14 +28,15 @@ _LEVEL_WORD = re.compile(
     r"|^([IWEF])\d{4} \d\d:",  # klog
     re.ASCII,
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# Colours and cursor movements, also as syslog spells their escape character.
+_COLOUR = re.compile(r"(?:\x1b|#033)\[[\d;?]*+[A-Za-z]")
 _JSON = json.JSONDecoder(strict=False)
 
 
 def level_named(name: str) -> Level:
     """The level that a field of its own gives, such as "warn" or "E"."""
     name = name.strip()
-    return _LEVELS.get(name.lower()) or _LETTERS.get(name.upper(), Level.UNKNOWN)
+    return LEVEL_WORDS.get(name.lower()) or _LETTERS.get(name.upper(), Level.UNKNOWN)
 
 
 def level_in(text: str) -> Level:
@@ -45,7 +46,7 @@ def level_in(text: str) -> Level:
 
 
 def uncoloured(text: str) -> str:
-    return _COLOUR.sub("", text) if "\x1b" in text else text
+    return _COLOUR.sub("", text) if "\x1b" in text or "#033[" in text else text
 
 
 def unwrapped(text: str) -> str:

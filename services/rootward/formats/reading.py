@@ -1,6 +1,6 @@
 """What a reader of one kind of file hands back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rootward.events.alerts import Alert
@@ -15,4 +15,4 @@ class Reading(NamedTuple):
 
     read_as: str
     pieces: Iterator[Piece]
-    notes: tuple[str, ...] = ()  # what had to be assumed
+    notes: Sequence[str] = ()  # what had to be assumed; complete once `pieces` is spent

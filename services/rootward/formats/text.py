@@ -1,10 +1,13 @@
 """Bytes as text, however they were encoded."""
 
 import codecs
-from io import TextIOWrapper
+import re
+from io import SEEK_END, TextIOWrapper
 from typing import IO
 
 HEAD_CHARACTERS = 2**18
+_EXCERPTS = 32
+_EXCERPT_BYTES = 2**12
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = [
@@ -41,6 +44,7 @@ class TextFile:
     def __init__(self, name: str, data: IO[bytes]) -> None:
         self.name = name
         wide = _wide_encoding(data.read(1024))
+        self._data = data
         errors = "replace" if wide else "rootward.windows-1252"
         self._text = TextIOWrapper(data, wide or "utf-8-sig", errors)
         self.head = self.from_start().read(HEAD_CHARACTERS)
@@ -49,12 +53,35 @@ class TextFile:
         self._text.seek(0)
         return self._text
 
+    def excerpts(self) -> list[str]:
+        """Whole lines from the start, from places in between and from the end. Ends any pass."""
+        size = self._data.seek(0, SEEK_END)
+        self._data.seek(0)
+        mark = self._data.read(4)
+        # Only the first bytes say in which order a wide encoding's bytes come.
+        mark = next((one for one, _ in _MARKS if mark.startswith(one)), b"")
+        step = max(size // _EXCERPTS, _EXCERPT_BYTES)
+        starts = [*range(0, size - 2 * _EXCERPT_BYTES, step), max(size - 2 * _EXCERPT_BYTES, 0)]
+        lines: list[str] = []
+        for start in starts:
+            self._data.seek(start - start % 4)
+            block = self._data.read(_EXCERPT_BYTES * (3 if start == starts[-1] else 1))
+            text = (mark + block if start else block).decode(self._text.encoding, "replace")
+            lines += text.splitlines()[bool(start) : None if start == starts[-1] else -1]
+        self.from_start()
+        return lines
+
     def close(self) -> None:
         self._text.close()
 
+    def let_go(self) -> None:
+        """Ends the use of the bytes, and leaves it to their owner to close them."""
+        self._text.detach()
+
     @property
     def is_binary(self) -> bool:
-        sample = self.head[:2048]
+        # A log that was truncated under its writer begins with a run of NULs.
+        sample = re.sub("\0{8,}", "", self.head[:2048])
         controls = sum(char < " " and char not in "\t\n\f\x1b" for char in sample)
         return controls > 2 + len(sample) / 50
 

@@ -12,7 +12,11 @@ from rootward.formats.text import TextFile
 
 @contextmanager
 def open_log(name: str | Path) -> Iterator[TextFile]:
-    """A file, packed or not, or standard input for "-". Raises BadInput."""
+    """A file, packed or not, or standard input for "-".
+
+    Raises BadInput. For an archive that is damaged or holds further files it does so on leaving,
+    after what could be read has been.
+    """
     if str(name) == "-":
         found = archives.unpacked("standard input", sys.stdin.buffer)
     elif Path(name).is_dir():
@@ -25,4 +29,14 @@ def open_log(name: str | Path) -> Iterator[TextFile]:
             raise BadInput(f"{name} holds no file; give one log file")
         if isinstance(member, archives.Unreadable):
             raise BadInput(f"{member.name} {member.reason}")
-        yield TextFile(member.name, member.data)
+        file = TextFile(member.name, member.data)
+        try:
+            if file.is_binary:
+                raise BadInput(f"{member.name} is not text, nor gzip, xz or bzip2; give a log file")
+            yield file
+        finally:
+            file.let_go()
+        if member.damage:
+            raise BadInput(f"{member.name} {member.damage}")
+        if next(found, None):
+            raise BadInput(f"{name} holds several files; unpack it and give one of them")
