@@ -61,6 +61,10 @@ class TestSymptoms:
         )
         assert again > 0.7 > elsewhere > 0.4 > 0.1 > unrelated
 
+    def test_another_error_in_the_same_service_is_far_from_a_repeat(self):
+        other = symptom_vector([("cart", "own_errors", "certificate has expired")])
+        assert cosine(symptom_vector(POOL[:1]), other) == pytest.approx(0.45, abs=0.01)
+
     def test_numbers_ids_and_repeats_change_nothing(self):
         def facts(*pods):
             return [("db", "logs", f"lost {pod} at 10.0.{len(pod)}.7") for pod in pods]
@@ -77,7 +81,7 @@ class TestSymptoms:
     def test_a_vector_is_small_and_most_like_itself(self, facts, copies):
         vector = symptom_vector((f"{s}{n}", k, t) for n in range(copies) for s, k, t in facts)
 
-        assert len(vector) <= 96
+        assert len(vector) <= 128
         assert (cosine(vector, vector), cosine(vector, {})) == (pytest.approx(1), 0)
 
 

@@ -12,13 +12,14 @@ from itertools import islice
 Vector = dict[str, float]
 
 _MOST_FACTS = 40
-_MOST_FEATURES = 96
-_MOST_WORDS = 24  # of one symptom
+_MOST_FEATURES = 128
+_MOST_WORDS = 16  # of one symptom
 _LONGEST_TEXT = 600
 _LONGEST_NAME = 100
 
 # The share that each part of a symptom has in its similarity to another.
-_BOTH, _SERVICE, _KIND, _WORDING = 0.25, 0.15, 0.25, 0.35
+# Words count once anywhere, and once more if the same service says them.
+_BOTH, _SERVICE, _KIND, _WORDING, _OWN_WORDING = 0.2, 0.08, 0.17, 0.3, 0.25
 
 _RUN = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -62,12 +63,13 @@ def symptom_vector(facts: Iterable[tuple[str, str, str]]) -> Vector:
         symptoms.setdefault((service, kind), []).extend(said)
     vector: Vector = {}
     for rank, ((service, kind), said) in enumerate(symptoms.items(), 1):
-        distinct = list(dict.fromkeys(said))[:_MOST_WORDS]
+        distinct = list(dict.fromkeys(said or words(kind)))[:_MOST_WORDS]
         shares = {
             f"both:{service} {kind}": _BOTH,
             f"service:{service}": _SERVICE,
             f"kind:{kind}": _KIND,
             **{f"word:{word}": _WORDING / len(distinct) for word in distinct},
+            **{f"said:{service} {word}": _OWN_WORDING / len(distinct) for word in distinct},
         }
         for feature, share in shares.items():
             vector[feature] = max(vector.get(feature, 0), math.sqrt(share) / rank)

@@ -125,7 +125,7 @@ def _logs(page: _Page, incident: Json) -> None:
         page.heading("Summary of the logs", f"by {summary['model'] or 'a model'}")
         page.block(5, summary["text"].splitlines())
     if (logs := incident.get("logs")) and logs["text"].strip():
-        page.heading("Logs")
+        page.heading("From the logs and metrics")
         page.block(5, logs["text"].splitlines())
 
 

@@ -16,7 +16,9 @@ _WORTH_OF_FEEDBACK = 0.15
 # Prose shares far fewer of its words with an incident than two incidents do.
 MIN_RUNBOOK_SIMILARITY = 0.12
 # Nearly every incident has these, which a folder of a few runbooks is too small to reveal.
-_COMMONPLACE = frozenset(words("call code error fail log new raise request service span time use"))
+_COMMONPLACE = frozenset(
+    words("call code error fail line log new raise request service span time use")
+)
 _WEIGHT_OF_COMMONPLACE = 0.25
 
 
@@ -85,7 +87,8 @@ class RunbookIndex:
             _, best = max(scored, key=lambda one: (bool(one[1].text), one[0]))
             if similarity >= MIN_RUNBOOK_SIMILARITY:
                 found.append(Match(round(similarity, 3), runbook, best))
-        return sorted(found, key=lambda one: (-one.similarity, one.runbook.path))[:limit]
+        found.sort(key=lambda one: (-one.similarity, one.runbook.path))
+        return [one for one in found[:limit] if one.similarity >= found[0].similarity / 2]
 
 
 def _words_of(incident: Incident, feedback: Feedback | None) -> list[str]:
