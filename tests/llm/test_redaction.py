@@ -94,6 +94,8 @@ def test_the_secret_goes_and_all_around_it_stays(shape, secret):
         "Stopped user@1000.service and getty@tty1.service; lodash@4.17.21; Pool@1b6d3586",
         "at org.shop.AbstractSingletonProxyFactoryBean2InterceptorAdapter.run(Cart.java:42)",
         "GET https://shop.example.com:8443/api/v2/Orders/12345/LineItems/67890/details 503",
+        "chdir(/opt/apps/ACME/stability/LOADTEST/WORK/1383/run) failed",
+        "[Renewer:app@node-41:9000] joined akka.tcp://executorActorSystem@node-07:55904",
         "auth::Token::verify failed at 10:02:15",
     ],
 )
@@ -106,8 +108,8 @@ def test_diagnostics_stay(text):
     ["a", "a.", "a@", "a:", "://a:", "-", "eyJ", "sk-", " ", "curl ", 'token="\\', "pass=[", BEGIN],
 )
 def test_a_long_repetitive_line_is_got_through(piece):
-    """With a quadratic pattern this would not end."""
-    text = piece * (300_000 // len(piece)) + "\n. password=hunter2"
+    """Its last words have every costly rule tried. A quadratic one would take minutes."""
+    text = piece * (100_000 // len(piece)) + "\n. @ </ -- value private eyJ password=hunter2"
     (hidden,) = Mask().hide([redact(text)])
     assert "hunter2" not in hidden
 

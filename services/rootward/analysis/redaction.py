@@ -20,9 +20,9 @@ _URL_PASSWORD = r"""
     (?P<keep>://[^\s/:"'\[]{0,128}+:)
     (?: [^\s/"]{1,2048} | (?!\d++[/?])[^\s"@]{1,256}+ ) (?=@)  # digits and a slash are a port
 """
-_URL_TOKEN = r"(?P<keep>://)[\w.~%+=-]{16,}+(?=@)"
+_URL_TOKEN = r"(?P<keep>://)(?![A-Za-z]++@)[\w.~%+=-]{16,}+(?=@)"
 _DSN_PASSWORD = r"""
-    (?P<keep>(?<![\w.:/-])[\w.-]++:(?!//) | jdbc:oracle:\w{1,8}:\w{1,128}/)
+    (?P<keep>(?<![\w.:/-])[a-z][\w.-]*+:(?!//) | jdbc:oracle:\w{1,8}:\w{1,128}/)
     [^\s"/:]{1,128} (?=@(?!sha\d)(?:tcp\(|unix\(|//|[\w.-]{1,253}+:\d))
 """
 _WEBHOOK_PATH = r"""
@@ -81,7 +81,7 @@ _PROSE = re.compile(
     |denied|failed|failure|error|unauthorized|forbidden|not|unable|cannot|could|context|connection
     |dial|timeout|timed|open|read|get|post|rpc|eof|unexpected|unknown|incorrect|wrong|bad|revoked
     |signature|token|secrets?|authentication|permission|access|user|the|illegal|malformed
-    |[45]\d\d|\W{0,3} ) ["']? [.:)\]}]{0,2}"""
+    |simple|kerberos|[45]\d\d|\W{0,3} ) ["']? [.:)\]}]{0,2}"""
 )
 
 
@@ -101,23 +101,39 @@ def _if_random(match: re.Match[str]) -> str:
     """Unlike a key, a hash or trace id has one case, and a path or class name few capitals."""
     run = match[0]
     least = min(sum(map(str.isupper, run)), sum(map(str.islower, run)))
-    return REDACTED if least >= len(run) / 4 and any(map(str.isdigit, run)) else run
+    mixed = least >= len(run) / 4 and any(map(str.isdigit, run))
+    return REDACTED if mixed and run.count("/") <= len(run) / 8 else run
 
 
-_RULES: list[tuple[str, Callable[[re.Match[str]], str]]] = [
-    *((one, _always) for one in (_PRIVATE_KEY, _URL_PASSWORD, _URL_TOKEN, _DSN_PASSWORD)),
-    *((one, _always) for one in (_WEBHOOK_PATH, _COOKIES, _CONNECTION_STRING, _XML_ELEMENT)),
-    *((one, _unless_prose) for one in (_NAME_AND_VALUE, _ASSIGNMENT, _OPTION)),
-    *((one, _always) for one in (_BEARER, _JWT, _KNOWN_KEYS, _EMAIL)),
-    (_BASE64, _if_random),
+_NAMED = ("pass", "pwd", "auth", "secret", "token", "credential", "sess", "key", "sig")
+# A rule is tried only if the text holds one of its words, which most lines do not.
+_RULES: list[tuple[str, Callable[[re.Match[str]], str], tuple[str, ...]]] = [
+    (_PRIVATE_KEY, _always, ("private",)),
+    (_URL_PASSWORD, _always, ("@",)),
+    (_URL_TOKEN, _always, ("@",)),
+    (_DSN_PASSWORD, _always, ("@",)),
+    (_WEBHOOK_PATH, _always, ("hook", "telegram")),
+    (_COOKIES, _always, ("cookie",)),
+    (_CONNECTION_STRING, _always, (";p",)),
+    (_XML_ELEMENT, _always, ("</",)),
+    (_NAME_AND_VALUE, _unless_prose, ("value",)),
+    (_ASSIGNMENT, _unless_prose, _NAMED),
+    (_OPTION, _unless_prose, ("--", "identified", "password", "curl", "mysql")),
+    (_BEARER, _always, ("bearer",)),
+    (_JWT, _always, ("eyj",)),
+    (_KNOWN_KEYS, _always, ("",)),
+    (_EMAIL, _always, ("@", "%40")),
+    (_BASE64, _if_random, ("",)),
 ]
-_COMPILED = [(re.compile(pattern.strip(), re.VERBOSE), replace) for pattern, replace in _RULES]
+_COMPILED = [(re.compile(rule.strip(), re.VERBOSE), how, words) for rule, how, words in _RULES]
 
 
 def redact(text: str) -> str:
     """A secret with neither a telling name nor a known shape cannot be recognised, and stays."""
-    for pattern, replace in _COMPILED:
-        text = pattern.sub(replace, text)
+    lower = text.lower()
+    for pattern, replace, words in _COMPILED:
+        if any(map(lower.__contains__, words)):
+            text = pattern.sub(replace, text)
     return text
 
 
