@@ -34,8 +34,9 @@ def run(options: Namespace) -> None:
             ledger = _compress_metrics(pieces, settings.compressor.max_patterns)
         else:
             ledger = compress_logs(_entries(file, zone), settings.compressor)
-    result = digest_of(ledger.findings.values(), options.max_tokens, ledger.left_out)
-    print(printable(result.text))
+        # Before leaving, which raises for a damaged archive: what was read is still worth having.
+        result = digest_of(ledger.findings.values(), options.max_tokens, ledger.left_out)
+        print(printable(result.text))
     if ledger.left_out.findings:
         notice("Not every finding fitted in memory. To keep more, raise compressor.max_patterns.")
 

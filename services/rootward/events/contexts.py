@@ -11,7 +11,7 @@ class FindingKind(StrEnum):
     STEADY = "steady"  # one that did not
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(order=True, slots=True)
 class Place:
     """The way back to a raw line. A time or line that is not known is 0."""
 

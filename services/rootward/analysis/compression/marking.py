@@ -54,6 +54,7 @@ class Marked:
 
     variant: Variant
     text: str
+    tokens: int
     time_ns: int
     file: str
     line: int
@@ -77,9 +78,9 @@ def mark(entries: Iterable[Entry], masker: BulkMasker) -> Iterator[Marked]:
             if len(text) > MAX_EXAMPLE:
                 text = shorten(text, MAX_EXAMPLE)
             variant = _variant(service, pattern, codes, level, judged)
-            yield Marked(
-                variant, text, time_ns, file, line, component[-_MAX_NAME:], host[:_MAX_NAME]
-            )
+            tokens = len(text) // 2 + 1  # `estimate` gives more, but is too slow for every record
+            component, host = component[-_MAX_NAME:], host[:_MAX_NAME]
+            yield Marked(variant, text, tokens, time_ns, file, line, component, host)
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

@@ -136,7 +136,7 @@ def series_name(point: Metric) -> str:
         MetricKind.HISTOGRAM: " mean",
         MetricKind.DELTA_HISTOGRAM: " mean",
     }.get(MetricKind(min(point.kind, MetricKind.DELTA_HISTOGRAM)), "")
-    unit = f" ({point.unit})" if point.unit else ""
+    unit = f" ({point.unit})" if point.unit and f"({point.unit})" not in point.name else ""
     return f"{point.name}{f'{{{labels}}}' if labels else ''}{measure}{unit}"
 
 

@@ -11,6 +11,7 @@ from rootward.analysis.compression.findings import (
     folded,
     is_log,
     is_rare,
+    is_severe,
     kindred,
     records_in,
 )
@@ -75,7 +76,10 @@ def _parts(alike: list[Finding], rare: int) -> list[list[Finding]]:
     for odd in [one for one in alike if one.count <= rare], odd_codes:
         if len(odd) <= _MAX_SET_APART and sum(one.count for one in odd) * 4 <= codes.total():
             apart = {one.id for one in odd}
-            return [[one for one in alike if one.id not in apart], *([one] for one in odd)]
+            common = [one for one in alike if one.id not in apart]
+            if odd and not is_severe(odd[0]):
+                return [common, odd]
+            return [common, *([one] for one in odd)]
     return [alike]
 
 

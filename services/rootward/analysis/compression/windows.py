@@ -43,22 +43,17 @@ class Compression:
         )
 
     def add(self, record: Marked) -> None:
-        tokens = self._tokens_of(record)
-        if self.tokens + tokens > self.window_tokens:
+        step = self.window_tokens - self.overlap_tokens
+        if record.tokens > step:  # a record is never cut in two
+            record.tokens = step
+        if self.tokens + record.tokens > self.window_tokens:
             self._slide()
         self.window.append(record)
-        self.tokens += tokens
+        self.tokens += record.tokens
 
     def finish(self) -> Ledger:
         self._slide()
         return self.ledger
-
-    def _tokens_of(self, record: Marked) -> int:
-        """The least that `estimate` gives, which is too slow to run on every record.
-
-        A record is never cut in two: a long one counts as one step of the window.
-        """
-        return min(len(record.text) // 2 + 1, self.window_tokens - self.overlap_tokens)
 
     def _slide(self) -> None:
         window = self.window
@@ -67,7 +62,7 @@ class Compression:
             _merge(self.ledger, window[at], before.get(at))
         start = 0
         while self.tokens > self.overlap_tokens:
-            self.tokens -= self._tokens_of(window[start])
+            self.tokens -= window[start].tokens
             start += 1
         del window[:start]
         self.merged = len(window)
@@ -110,7 +105,11 @@ def _merge(ledger: Ledger, record: Marked, before: Marked | None) -> None:
         about = variant.id, kind, variant.service, variant.level, variant.concern
         ledger.add(Finding(*about, 0, place, place, variant.pattern, codes=variant.codes))
         finding = ledger.findings[variant.id]
-    if finding.count and place >= finding.last:
+    last = finding.last
+    later = place.time_ns > last.time_ns or (
+        place.time_ns == last.time_ns and place.line > last.line
+    )
+    if finding.count and later:
         finding.last = place
     elif not finding.count or place < finding.first:
         finding.first, finding.example, finding.component = place, record.text, record.component

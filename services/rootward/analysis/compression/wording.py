@@ -13,8 +13,14 @@ from rootward.times import to_datetime
 # Spelled out here, and not only where they are printed, since that costs tokens.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORD = re.compile(r"[^\W_]+")
+# Each digit costs a token, and a few are enough to know an id again.
+_LONG_ID = re.compile(
+    r"(?<![^\W_])(?=[a-fA-F]{0,8}\d)((?:0x)?[\da-fA-F]{6})"
+    r"[\da-fA-F]{2}(?:[\da-fA-F]{4,}|(?:-[\da-fA-F]{4,12}){4})(?![^\W_])"
+)
 _LEVELS = {Level.WARNING: "WARN"}
 _MAX_NAME = 60
+_METRIC_WIDTH = 260  # its numbers come last, and are all that it has to say
 
 
 class Wording:
@@ -49,7 +55,12 @@ class Wording:
     def line(self, item: Item, width: int) -> str:
         """`width` is for the example; the notes after it grow and shrink with it."""
         finding = item.finding
-        text = shorten(plain(finding.example or finding.pattern), width)
+        text = plain(finding.example or finding.pattern)
+        if finding.kind is FindingKind.LOG and not is_severe(finding):
+            text = _LONG_ID.sub(r"\1~", text)
+        if not is_log(finding):
+            width = max(width, _METRIC_WIDTH)
+        text = shorten(text, width)
         names = [finding.service] if len(self._services) > 1 else []
         if is_severe(finding) and finding.component != finding.service:
             names.append(_last_part(finding.component))
@@ -73,12 +84,12 @@ class Wording:
             for code, count in item.variants.items()
             if count < finding.count or code.rpartition(" ")[2] not in text
         ]
-        addresses = [address for address in finding.addresses if address not in text]
+        addresses = [one for one in finding.addresses if one not in text and is_severe(finding)]
         said = set(_WORD.findall(text))
         words = [word for word in finding.words if word not in said]
         if not item.rare and not is_severe(finding):
-            addresses = words = []
-        hosts = list(finding.hosts) if self._many_hosts and is_severe(finding) else []
+            words = []
+        hosts = finding.hosts if self._many_hosts and finding.level >= Level.WARNING else []
         after = finding.after
         return [
             "first error" * (finding.first == self._first_error and finding.concern >= Level.ERROR),
@@ -86,7 +97,7 @@ class Wording:
             f"among {item.among} alike" if item.among and is_severe(finding) else "",
             _listed("with", codes, min(few, 12)),
             _listed("also", addresses, min(few, 3), len(finding.addresses) >= MAX_VALUES),
-            _listed("on", hosts, 2),
+            _listed("on", hosts, 1),
             _listed("or", words, 2 * few),
             finding.latest and f"latest: {shorten(finding.latest, width)}",
         ]
