@@ -256,6 +256,11 @@ def test_a_sentence_is_no_header(line):
     assert bodies([line] * 20) == [line] * 20
 
 
+def test_syslog_lines_may_lack_a_program():
+    lines = ["Feb 14 10:00:05 gate su: ok", "Feb 14 10:00:05 gate last message repeated 2 times"]
+    assert bodies(lines * 5) == ["ok", "last message repeated 2 times"] * 5
+
+
 def test_an_access_log_keeps_its_client_and_takes_its_level_from_the_status():
     lines = [
         f'10.0.0.{n} - bob [14/Feb/2024:03:00:05 -0700] "GET /a HTTP/1.1" {status} 12 "-" "curl"'

@@ -171,6 +171,13 @@ def test_a_header_may_stand_alone_above_its_message():
     assert (record.level, record.component, record.body) == (Level.INFO, "Shop.Cart", "Listening")
 
 
+def test_an_indented_error_is_not_buried_in_a_routine_line():
+    assert bodies([f"{T} INFO ok", "  detail", "   ", "    ERROR lost"]) == [
+        "ok\n  detail",
+        "    ERROR lost",
+    ]
+
+
 def test_an_endless_trace_is_split_and_nothing_is_dropped():
     lines = ["java.lang.StackOverflowError", *["\tat a.B.c(B.java:1)"] * 1200]
     read = records(lines)
@@ -188,6 +195,7 @@ def test_an_endless_trace_is_split_and_nothing_is_dropped():
         lambda text: text.encode("utf-16-be"),
         lambda text: text.encode("cp1252"),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace(" ", "\xa0").encode(),
         lambda text: b"\0" * 300_000 + text.encode(),
         lambda text: text.replace("WARN", "\x1b[1;33mWARN\x1b[0m\x1b[K").encode(),
     ],

@@ -24,6 +24,7 @@ def incident_json(incident: Incident, feedback: Feedback | None = None) -> dict[
         "resolution": incident.resolution or None,
         "outcome": outcome_json(feedback) if feedback else None,
         "causes": [_cause(cause) for cause in incident.causes],
+        "repeats_false": incident.repeats_false or None,
         "affected": incident.affected,
         "fault_tree": [
             {"path": branch.path, "calls": branch.calls, "pagerank": branch.pagerank}
@@ -57,6 +58,7 @@ def _cause(cause: Cause) -> dict[str, Any]:
     entity = cause.entity
     return {
         "entity": {"kind": entity.kind.value, "name": entity.name, "namespace": entity.namespace},
+        "instance": cause.instance or None,
         "kind": cause.kind,
         "confidence": cause.confidence,
         "evidence": [_evidence(evidence) for evidence in cause.evidence],

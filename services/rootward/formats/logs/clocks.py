@@ -19,6 +19,7 @@ from rootward.times import DAY, HOUR, LATEST, MILLISECOND, SECOND, from_datetime
 # For logs that name no day. It is the same on each run, and plainly not the real one.
 SOME_DAY = date(2000, 1, 1)
 _SECONDS = {"": 0} | {text: n * SECOND for n in range(100) for text in (f"{n}", f"{n:02}")}
+_MINUTES = {f"{n:02}": n * 60 * SECOND for n in range(60)}
 _DIGIT_NS: list[int] = [10 ** (9 - digits) for digits in range(10)]
 # After a colon stands a count of milliseconds, which may lack its leading zeros.
 _DIGIT_NS_AFTER_COLON = [MILLISECOND] * 4 + _DIGIT_NS[4:]
@@ -85,7 +86,13 @@ class Calendar:
         def read(to_minute: str, second: str, fraction: str, after: str) -> int | None:
             nonlocal last_minute, last_after, minute_ns
             if to_minute != last_minute or after != last_after:
-                last_minute, last_after, minute_ns = to_minute, after, minute_of(to_minute, after)
+                now, before = _MINUTES.get(to_minute[-2:]), _MINUTES.get(last_minute[-2:])
+                same_hour = to_minute[:-2] == last_minute[:-2] and after == last_after
+                if same_hour and minute_ns and now is not None and before is not None:
+                    minute_ns += now - before
+                else:
+                    minute_ns = minute_of(to_minute, after)
+                last_minute, last_after = to_minute, after
             if minute_ns is None:
                 return None
             if fraction:
@@ -119,7 +126,7 @@ class Calendar:
                 clock = _hour(part), int(part["minute"])
                 zone = self._zone_of(part)
                 if spelling is TIME_OF_DAY:
-                    day = self._day_of(*clock)
+                    day = self._day_of(clock[0])
                 elif order:
                     day = _in_order(part, order)
                 else:
@@ -147,13 +154,13 @@ class Calendar:
             self.note(f"{part['zone']} names several zones, so the timezone setting was used")
         return self._zone
 
-    def _day_of(self, hour: int, minute: int) -> date:
+    def _day_of(self, hour: int) -> date:
         if self._last is None:
             self.note(f"its times have no date, so they were taken to begin on {SOME_DAY}")
             return SOME_DAY
-        minutes_on = (hour - self._last.hour) * 60 + minute - self._last.minute
+        hours_on = hour - self._last.hour
         # Far back is past midnight. Almost a day on is a straggler from before midnight.
-        return self._last.date() + timedelta((minutes_on < -6 * 60) - (minutes_on > 23 * 60))
+        return self._last.date() + timedelta((hours_on < -6) - (hours_on == 23))
 
     def _year_of(self, part: _Parts, throughout: Callable[[], list[_Parts]]) -> int:
         if self._last is not None:

@@ -23,7 +23,7 @@ _AFTER_LEVEL = rf"(?:[:,]?{GAP}|(?=[|\[]))"
 _CODE = r"[A-Z]{1,8}[-_]?\d{3,}|E[A-Z]{4,}|\d+\.\d+\.\d+\.\d+(?::\d+)?"
 _PART = r"[^\s:=\"|\[\]]"
 _NAME = (
-    rf"(?!(?:{_CODE}|(?i:error|fatal|panic|warning|failed))[: ])"
+    rf"(?!(?:{_CODE}|(?i:error|fatal|panic|warning|failed|timeout))[: ])"
     rf"[A-Za-z_/]{_PART}*+(?::++{_PART}++)*+(?<!Error)(?<!Exception)"
 )
 _IN_BRACKETS = r"[^\[\]]{0,200}+(?:\[[^\[\]]{0,99}+\][^\[\]]{0,200}+){0,3}+"

@@ -151,10 +151,10 @@ def _timeless(lines: list[str]) -> Iterator[Layout]:
     if booted := [line for line in lines if re.match(_UPTIME, line)]:
         yield Layout(_UPTIME, None, booted)
     for start in fields.LEADING:
-        pattern = re.compile(start.pattern, re.ASCII)
+        pattern = re.compile(" ?" + start.pattern, re.ASCII)  # levels may be aligned to the right
         matches = list(filter(None, map(pattern.match, lines)))
         if matches and start.fits([match[1] for match in matches], Context()):
-            header = _Header(start.pattern, [match.string[match.end() :] for match in matches])
+            header = _Header(pattern.pattern, [match.string[match.end() :] for match in matches])
             header.at.closed, header.at.last = start.closes, start
             header.grow()
             yield Layout(header.pattern(), None, [])
@@ -206,8 +206,11 @@ class _Header:
 
     def _next(self, rests: list[str]) -> tuple[Field, list[re.Match[str]]] | None:
         for field in fields.FIELDS:
-            # A level right after the time is plain to see, also where some lines have none.
+            # A level after the time, or a program after syslog's host, may be on fewer lines.
             is_evident = field in fields.LEVELS and self.at.last is None
+            is_evident |= (
+                field is fields.PROGRAM_TAG and self.at.syslog_time and bool(self.at.words)
+            )
             needed = len(rests) * (0.3 if is_evident else NEARLY_ALL)
             matches = list(filter(None, map(re.compile(field.pattern, re.ASCII).match, rests)))
             if len(matches) >= needed and field.fits([match[1] for match in matches], self.at):

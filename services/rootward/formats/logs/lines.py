@@ -21,8 +21,8 @@ def clipped(text: str, limit: int = MAX_BODY_CHARACTERS) -> str:
 
 
 def cleaned(text: str) -> str:
-    """A log that was truncated under its writer is padded with NULs; joined files keep BOMs."""
-    return uncoloured(text.replace("\0", "").replace("\ufeff", ""))
+    """Truncating a log leaves NULs, joining files BOMs, and pasting no-break spaces."""
+    return uncoloured(text.replace("\0", "").replace("\ufeff", "").replace("\xa0", " "))
 
 
 def blocks(text: IO[str]) -> Iterator[list[str]]:

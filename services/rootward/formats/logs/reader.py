@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, tzinfo
 from itertools import accumulate, chain
+from operator import attrgetter
 
 from rootward.formats.logs.clocks import Calendar
 from rootward.formats.logs.envelopes import Opener, opener_for, unwrapped
@@ -15,6 +16,7 @@ from rootward.formats.text import TextFile
 
 # A record for each line, and the header that the program itself gave that line.
 _Block = tuple[list[Record], list[str]]
+_BODY, _TIME = attrgetter("body"), attrgetter("time_ns")
 
 
 def read_records(
@@ -36,7 +38,8 @@ def records_of(file: TextFile, calendar: Calendar) -> Iterator[Record]:
     first = next(lines, [])
     lines = chain([first], lines)
     opener = opener_for(first, calendar)
-    return _joined(_opened(lines, opener, calendar) if opener else _plain(lines, calendar))
+    split = _opened(lines, opener, calendar) if opener else _plain(lines, calendar)
+    return chain.from_iterable(_joined(split))
 
 
 def _plain(lines: Iterable[list[str]], calendar: Calendar) -> Iterator[_Block]:
@@ -50,9 +53,8 @@ def _plain(lines: Iterable[list[str]], calendar: Calendar) -> Iterator[_Block]:
 def _opened(lines: Iterable[list[str]], opener: Opener, calendar: Calendar) -> Iterator[_Block]:
     # The envelope's time is complete, so nothing that is assumed of the inner one is worth a note.
     splitter, number = Splitter(Calendar(UTC, time.time_ns())), 1
-    has_times = False
     for block in unwrapped(lines, opener, calendar):
-        if number == 1 and not (has_times := any(one.time_ns for one in block)):
+        if number == 1 and not any(one.time_ns for one in block):
             splitter = Splitter(calendar)
         *numbers, number = accumulate((one.lines for one in block), initial=number)
         inner = splitter.records([one.text for one in block], numbers)
@@ -60,7 +62,7 @@ def _opened(lines: Iterable[list[str]], opener: Opener, calendar: Calendar) -> I
             Record(
                 record.line,
                 outer.lines,
-                outer.time_ns if has_times else outer.time_ns or record.time_ns,
+                outer.time_ns or record.time_ns,
                 record.level,
                 record.host,
                 record.component,
@@ -77,26 +79,43 @@ def _opened(lines: Iterable[list[str]], opener: Opener, calendar: Calendar) -> I
         yield records, [record.header for record in inner]
 
 
-def _joined(split: Iterable[_Block]) -> Iterator[Record]:
+def _joined(split: Iterable[_Block]) -> Iterator[list[Record]]:
+    """The last record of a block is held back, since it may go on in the next."""
     held: Record | None = None
     joint: Joint | None = None
     last_ns: int | None = None
     for records, headers in split:
-        if last_ns is None:  # what precedes the first time, such as a banner, takes that time
-            last_ns = next((one.time_ns for one in records if one.time_ns is not None), None)
+        records, last_ns = _timed(_bounded(records), last_ns)
+        done = []
         for record, header in zip(records, headers, strict=True):
-            if len(record.body) > MAX_BODY_CHARACTERS:
-                record = record._replace(body=clipped(record.body))
             if held is not None:
                 if not header:
                     joint = joint or Joint(held)
                     if joint.takes(record):
                         continue
-                yield joint.record() if joint else held
+                done.append(joint.record() if joint else held)
             held, joint = record, None
-            if record.time_ns is not None:
-                last_ns = record.time_ns
-            elif last_ns is not None:
-                held = record._replace(time_ns=last_ns)
+        yield done
     if held is not None:
-        yield joint.record() if joint else held
+        yield [joint.record() if joint else held]
+
+
+def _bounded(records: list[Record]) -> list[Record]:
+    if max(map(len, map(_BODY, records)), default=0) <= MAX_BODY_CHARACTERS:
+        return records
+    return [record._replace(body=clipped(record.body)) for record in records]
+
+
+def _timed(records: list[Record], last_ns: int | None) -> tuple[list[Record], int | None]:
+    """A line without a time takes the one before. A banner above the first time takes that."""
+    times = list(map(_TIME, records))
+    if None not in times:
+        return records, times[-1] if times else last_ns
+    if last_ns is None:
+        last_ns = next((one for one in times if one is not None), None)
+    for at, time_ns in enumerate(times):
+        if time_ns is not None:
+            last_ns = time_ns
+        elif last_ns is not None:
+            records[at] = records[at]._replace(time_ns=last_ns)
+    return records, last_ns

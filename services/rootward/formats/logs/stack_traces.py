@@ -28,6 +28,7 @@ _GO_FRAME = re.compile(
     r"[^\s(]++\(.*\)$|created by |\[signal |exit status \d"
     r"|\S+\.(?:go|s):\d|\.\.\.\d* ?\w* ?frames elided|runtime stack:"
 )
+_SEVERE = re.compile(r"\[?(?:ERROR|FATAL|SEVERE|CRITICAL)\b")
 _TROUBLE = re.compile(r"error|exception|fail|fatal", re.IGNORECASE)
 
 
@@ -79,7 +80,7 @@ class Joint:
             if (now_in := self._after(text, record.body[0] in " \t")) is None:
                 return False
             self._in = now_in
-        self._parts.append(record.body)
+        self._parts.append(record.body if text else "")
         self._lines += record.lines
         self._characters += len(record.body)
         return True
@@ -95,7 +96,8 @@ class Joint:
             return _ENTERS[kind]
         if kind in ("traceback", "exception") and not is_indented:
             return _ENTERS[kind] if self._announces(kind) else None
-        if is_indented and not (self._is_indented and self._in is _In.TEXT):
+        stands_alone = self._in is _In.TEXT and (self._is_indented or _SEVERE.match(text))
+        if is_indented and not stands_alone:
             return _ENTERS.get(kind, self._in)
         # A header alone on its line has its message on the next.
         is_bare = self._first.header and self._parts == [""] and self._first.component

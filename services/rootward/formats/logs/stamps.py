@@ -40,9 +40,10 @@ _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d?)"
 _COLON_CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)"
 _FRACTION = r"(?:[.,:](?P<fraction>\d{1,9}+)\d*+)?+"
 _ZONE = (
+    r"(?:(?= ?[Z+-]| ?[A-Z]{1,3}[TCMK]\b)"  # a quick way past what follows
     r"(?: ?(?P<half>[AP]M)\b)?+"
     r"(?P<offset>Z| ?[+-][01]\d:?[0-5]\d\b|(?:[+-]| \+)[01]\d\b)?+"
-    rf"(?: (?P<zone>{'|'.join(ZONE_NAMES)})\b)?+"
+    rf"(?: (?P<zone>{'|'.join(ZONE_NAMES)})\b)?+)?+"
 )
 _GROUP = re.compile(r"\(\?P<\w+>")
 

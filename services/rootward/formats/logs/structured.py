@@ -31,7 +31,8 @@ _KEYS = {
 # These name the writer only in the company of a process id; elsewhere they name what it speaks of.
 _BESIDE_A_PID = {"host": "host", "name": "component"}
 _ABOUT_THE_WRITER = re.compile(
-    r"pid|tid|thread(?:id|name|priority)?|process(?:id|name|threadname)|instantnanoofsecond"
+    r"pid|tid|thread(?:id|name|priority)?|process(?:id|name|threadname)"
+    r"|instant(?:epochsecond|nanoofsecond)|timestamp|timemillis"
     r"|endofbatch|loggerfqcn|level(?:value|no)|severitynumber|traceflags|ecsversion|v"
 )
 _STATUS = re.compile(r"(?:http)?(?:response|resp)?status(?:code)?|responsecode")
