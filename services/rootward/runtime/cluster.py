@@ -2,13 +2,17 @@
 
 import os
 import socket
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
 from rootward.adapters.kafka import KafkaBus
+from rootward.adapters.store import Store
+from rootward.indexer.handler import keep_expiring
 from rootward.runtime.lifetime import Lifetime, Stopped
+from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
-from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER, indexers
+from rootward.runtime.services import COMPRESSOR, DETECTOR, OBSERVER, SUMMARIZER, Service, indexers
 from rootward.settings.model import Settings
 from rootward.web.server import refuse_unprotected
 
@@ -22,20 +26,36 @@ def serve(
         process = Process(settings, bus, lifetime)
         if name == "gateway":
             process.add_gateway(f"{socket.gethostname()}-{os.getpid()}")
-        elif name == "detector":
-            from rootward.runtime.faust_app import FaustService
-
-            faust = FaustService(DETECTOR, settings, bus, lifetime)
-            process.add_thread(name, faust.run, faust.stuck)
         elif name in ("summarizer", "observer"):
             process.add_loops([SUMMARIZER if name == "summarizer" else OBSERVER])
+        elif name == "detector":
+            _add_faust(process, DETECTOR, settings, bus, lifetime)
+        elif name == "compressor":
+            _add_faust(process, COMPRESSOR, settings, bus, lifetime)
+            if settings.llm.url:
+                add_narrator(process, settings, bus, _store(stack, settings), lifetime)
+        elif name == "console":
+            process.add_console(_store(stack, settings))
         else:
-            from rootward.adapters.search_store import SearchStore
-
-            store = stack.enter_context(closing(SearchStore(settings)))
-            if name == "console":
-                process.add_console(store)
-            else:
-                process.add_loops(indexers(store))
-                process.depend_on(store)
+            store = _store(stack, settings)
+            process.add_loops(indexers(store))
+            process.depend_on(store)
+            process.add_thread(
+                "expiry", lambda: keep_expiring(store, time.time_ns, lifetime.stopping.wait)
+            )
         process.serve(port, on_ready)
+
+
+def _add_faust(
+    process: Process, service: Service, settings: Settings, bus: KafkaBus, lifetime: Lifetime
+) -> None:
+    from rootward.runtime.faust_app import FaustService
+
+    faust = FaustService(service, settings, bus, lifetime)
+    process.add_thread(service.name, faust.run, faust.stuck)
+
+
+def _store(stack: ExitStack, settings: Settings) -> Store:
+    from rootward.adapters.search_store import SearchStore
+
+    return stack.enter_context(closing(SearchStore(settings)))

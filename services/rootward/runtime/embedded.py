@@ -9,6 +9,7 @@ from rootward.adapters.journal import Journal
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import BadInput
 from rootward.runtime.lifetime import Lifetime
+from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
 from rootward.runtime.services import STATEFUL, indexers
 from rootward.settings.model import Settings
@@ -28,6 +29,7 @@ def serve(
         process.add_gateway("embedded")
         process.add_console(store)
         process.add_loops([*STATEFUL, *indexers(store)])
+        add_narrator(process, settings, journal, store, lifetime)
         process.serve(port, on_ready)
 
 
