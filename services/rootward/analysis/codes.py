@@ -13,32 +13,41 @@ from typing import NamedTuple
 
 from rootward.analysis.masking_words import MARK, PLAIN_MARK
 
+MAX_CODE = 16  # characters
 _MAX_PLACES = 32
-_MAX_VALUE = 24
 _V = f"[{MARK}{PLAIN_MARK}]"
 _GAP = r"""[ =:"'\[(#\\]{0,6}"""
-_METHOD = r"\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT)\b"
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT"})
+_METHOD = rf"\b(?:{'|'.join(sorted(_METHODS))})"
 _REASONS = "|".join(re.escape(status.phrase) for status in HTTPStatus)
 _NO_UNIT = r"(?! ?(?:ms|[kKMG]i?B|[a-z]{2,12}s)\b(?![=:]))"
 
-# The first cue that matches just before a variable names its kind.
-_CUE = re.compile(
-    r"(?:(?P<SQLSTATE>sql[ _]?state)"
-    r"|(?P<errno>errno|os error|winerror)"
-    r"|(?P<exit>exit(?:ed|ing)?(?: \w+ly)?(?: with)?(?:[ _-]?(?:code|status|value))?)"
-    r"|(?P<signal>\bsignal)"
-    r"|(?P<status>status(?:[ _.-]?code)?(?: of| is| was)?|(?:http|response)[ _.-]?code)"
-    r"|(?P<code>(?:\b|_|err|error|return|result|reason)code|\b(?:rc|hr|hresult|ret|retval))"
-    r"|(?P<error>\berr(?:or)?(?: number| state)?)"
-    r"|(?P<http>\b(?:https?|response|returned|responded|replied|answered|got|failed|completed)"
-    rf"(?: with)?)){_GAP}\Z",
-    re.IGNORECASE,
-)
+# What stands just before a variable names its kind. The longest cue wins.
+_CUES = {
+    cue: kind
+    for kind, cues in {
+        "SQLSTATE": "sqlstate|sql state",
+        "errno": "errno|os error|winerror",
+        "exit": "exit|exited|exited with|exiting with|exited abnormally with|exit code|exit status"
+        "|exit value|with exit|exited with code|exited with status|exiting with code",
+        "signal": "signal",
+        "status": "status|status code|statuscode|status of|status is|status was|status code of"
+        "|http code|response code",
+        "code": "code|errcode|errorcode|retcode|returncode|rc|ret|retval|hr|hresult",
+        "error": "err|error|error number|error state",
+        "http": "http|response|returned|responded|replied|answered|got|completed|failed with"
+        "|responded with|replied with|answered with|completed with",
+    }.items()
+    for cue in cues.split("|")
+}
+_GAP_CHARACTERS = " =:\"'[(#\\"
+_CUE_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^A-Za-z _.-]")
+_CUE_ENDINGS = tuple({cue.split()[-1] for cue in _CUES})
 _CUE_REACH = 36
+_NOT_STATUS_CODES = frozenset({"area", "country", "coupon", "postal", "verification", "zip"})
 _VARIABLE = re.compile(_V)
 _COUNTS_NOTHING = re.compile(_NO_UNIT)
 _REASON = re.compile(rf"[ :(]{{1,2}}(?:{_REASONS}|(?:Client|Server) Error)\b")
-_REQUEST = re.compile(_METHOD)
 _AFTER_REQUEST = re.compile(
     rf'{_METHOD} +[^ ]{{1,200}}+(?: {_V}")?"?(?: +(?:->|=>|-|\|))? +({_V}){_NO_UNIT}'
 )
@@ -50,13 +59,14 @@ _GRPC = (
     "|DATA_LOSS|UNAUTHENTICATED"
 )
 _ERRNO_NAMES = frozenset(errno.errorcode.values()) | {"ENOTFOUND", "EAI_AGAIN"}
-_CAPITALS = re.compile(r"\b[A-Z][A-Z_]{2,23}\b")
+_CAPITALS = re.compile(r"[A-Z](?<!\w.)[A-Z_]{2,23}\b")
 _NAMED = re.compile(rf"{_GRPC}|SIG(?:ABRT|BUS|FPE|ILL|KILL|SEGV|TERM)|ERR_[A-Z_]+")
 _GRPC_AFTER_KEY = re.compile(
     rf"(?:[Cc]ode|[Ss]tatus){_GAP}"
     rf"(OK|INTERNAL|UNKNOWN|Internal|Unknown|Canceled|{_GRPC.title().replace('_', '')})\b"
 )
 
+_VERSION = re.compile(r"HTTP/\d(?:\.\d)?")
 _HTTP = re.compile(r"[1-5]\d\d")
 _NUMBER = re.compile(r"-?\d{1,10}|0[xX][0-9a-fA-F]{1,8}|[A-Z]{1,8}[_-]?\d{1,6}|\d\d[0-9A-Z]{3}")
 _VALUES = {
@@ -82,17 +92,22 @@ class Places(NamedTuple):
         for index, kind in self.variables:
             text = value(first + index)
             if kind == "after_version":
-                if not value(first + index - 1).startswith("HTTP/"):
+                if not _VERSION.fullmatch(value(first + index - 1)):
                     continue
                 kind = "http"
-            if len(text) <= _MAX_VALUE and (code := _code(kind, text)) and code not in codes:
+            if len(text) <= MAX_CODE and (code := _code(kind, text)) and code not in codes:
                 codes += (code,)
         return codes
 
+    def inputs(self) -> list[int]:
+        """The variables that `read` looks at."""
+        versions = [index - 1 for index, kind in self.variables if kind == "after_version"]
+        return versions + [index for index, _ in self.variables]
+
 
 def places_in(skeleton: str) -> Places:
-    statuses = set()
-    if _REQUEST.search(skeleton):
+    statuses, capitals = set(), _CAPITALS.findall(skeleton)
+    if not _METHODS.isdisjoint(capitals):
         found = _AFTER_REQUEST.search(skeleton) or _IN_COLUMN.search(skeleton)
         statuses = {found.start(1)} if found else set()
     cued: list[tuple[int, str]] = []
@@ -105,7 +120,7 @@ def places_in(skeleton: str) -> Places:
             others.append((index, ""))
         if kind != "http" and skeleton.endswith((f"{MARK} ", f'{MARK}" ', f'{MARK}\\" '), 0, at):
             others.append((index, "after_version"))
-    return Places(_named(skeleton), tuple(sorted(cued[:_MAX_PLACES] + others)))
+    return Places(_named(skeleton, capitals), tuple(sorted(cued[:_MAX_PLACES] + others)))
 
 
 def is_failure(code: str) -> bool:
@@ -114,23 +129,30 @@ def is_failure(code: str) -> bool:
 
 
 def _kind_at(skeleton: str, at: int) -> str:
-    cue = _CUE.search(skeleton, max(0, at - _CUE_REACH), at)
-    kind = cue.lastgroup or "" if cue else ""
+    kind = _cued(skeleton[max(0, at - _CUE_REACH) : at].rstrip(_GAP_CHARACTERS))
     if kind in ("http", "error") and not _COUNTS_NOTHING.match(skeleton, at + 1):
         return ""  # "returned 200 rows"
     return kind or ("http" if _REASON.match(skeleton, at + 1) else "")
 
 
-def _named(skeleton: str) -> tuple[str, ...]:
-    words = _CAPITALS.findall(skeleton)
-    names = [word for word in words if word in _ERRNO_NAMES or _NAMED.fullmatch(word)]
+def _cued(before: str) -> str:
+    if not before.lower().endswith(_CUE_ENDINGS):
+        return ""
+    words = [word.lower() for word in _CUE_WORD.findall(before)]  # statusCode, exit_code
+    if len(words) > 1 and words[-1] == "code" and words[-2] in _NOT_STATUS_CODES:
+        return ""
+    return next(filter(None, (_CUES.get(" ".join(words[-n:])) for n in (3, 2, 1))), "")
+
+
+def _named(skeleton: str, capitals: list[str]) -> tuple[str, ...]:
+    names = [word for word in capitals if word in _ERRNO_NAMES or _NAMED.fullmatch(word)]
     names += [f"code {name}" for name in _GRPC_AFTER_KEY.findall(skeleton)]
     return tuple(dict.fromkeys(names))[:_MAX_PLACES]
 
 
 @lru_cache(maxsize=4096)
 def _code(kind: str, value: str) -> str:
-    value = value.rstrip(".")
+    value = value.removesuffix(".")
     if _BY_FORM.fullmatch(value):
         return value
     if kind and _VALUES.get(kind, _NUMBER).fullmatch(value):

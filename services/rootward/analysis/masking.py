@@ -32,14 +32,15 @@ _UNIT = (
     "[kKMGTP]i?[Bb](?:ps|/s)?|B|bytes?|[nuµm]?s|m?secs?|(?:milli|micro|nano)?seconds?|millis"
     "|mins?|minutes?|hours?|days?|[kMG]Hz|[AP]M|UTC|GMT|[A-Z]{1,2}[SD]T"
 )
+_HEX_PAIRS = r"(?::[a-fA-F]{2}\b)"
 _REST = r"""[^\s"'<>()\[\],;]*+"""
 _BY_FORM = re.compile(
-    rf"{MARK}(?:\?[^\s\"']++| (?:{_UNIT})(?![\w=/-])|(?::[a-fA-F]{{0,4}}\b(?![ =]\w))++)"
+    rf"{MARK}(?:\?[^\s\"']++| (?:{_UNIT})(?![\w=/-])|{_HEX_PAIRS}++)"
     rf"|<{MARK} (?:{_UNIT})\b"
     rf"|(?<![\w./\\-])(?:(?:https?|wss?|s?ftp|file):[{MARK}/]{_REST}"
     rf"|(?:[A-Za-z]:|\\)\\{_REST}"  # C:\dir and \\host\share
     rf"|(?:{_DAY},? )?(?:{MARK} )?{_MONTH} +(?={MARK})"
-    rf"|(?:[a-fA-F]{{2,4}}::?){{1,7}}{MARK}"  # the start of a MAC or IPv6 address
+    rf"|(?:[a-fA-F]{{2,4}}::?){{1,7}}{MARK}{_HEX_PAIRS}*+"  # a MAC or IPv6 address
     r"|[a-f]{8,}+\b"
     r"|[.~]{1,2}/[\w./-]++"
     r"|[\w.-]++/(?:[\w.-]++/[\w./-]*+|[\w-]++\.\w++)"  # a relative path, but not I/O

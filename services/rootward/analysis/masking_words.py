@@ -9,7 +9,7 @@ MARK = "\x01"
 PLAIN_MARK = "\x02"  # of a word that is known not to be a code by its form
 DOTS = "\x03\x03"  # stands for "..", which joins no words: "enabled.....1"
 
-VARIABLE_CHARACTERS = string.digits + "@" + MARK + PLAIN_MARK
+VARIABLE_CHARACTERS = string.digits + "@"
 OTHER_WORD_CHARACTERS = string.ascii_letters + "_./%+~-"
 KEPT_ENDINGS = ("rror", "tion")  # psycopg2.OperationalError, AmazonS3Exception
 MAX_LINE = 4096
@@ -60,10 +60,16 @@ _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def clipped(text: str) -> str:
-    """Without colours, and without the middle if it is long: a status often comes last."""
+    """Without colours and marks. A long text loses its middle: a status often comes last."""
     if len(text) > MAX_LINE:
         text = f"{text[: MAX_LINE * 3 // 4 - 1]} {text[-MAX_LINE // 4 :]}"
-    return _COLOUR.sub("", text) if "\x1b" in text else text
+    if has_controls(text):
+        text = _COLOUR.sub("", text).replace(MARK, " ").replace(PLAIN_MARK, " ")
+    return text
+
+
+def has_controls(text: str) -> bool:
+    return "\x1b" in text or MARK in text or PLAIN_MARK in text
 
 
 def tells_outcome(word: str) -> bool:

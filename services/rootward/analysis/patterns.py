@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from rootward.analysis.codes import is_failure
 from rootward.analysis.masking import VARIABLE, codes_in, log_pattern, pattern_id
 from rootward.analysis.masking_bulk import BulkMasker
@@ -14,6 +16,7 @@ from rootward.events.telemetry import Level
 OTHER_CODES = "other codes"
 _MAX_VARIANTS = 64
 _MAX_IDS = 32
+_LEVELS = len(Level)
 _MAX_ALIASES = 50_000
 
 
@@ -24,8 +27,8 @@ class Template:
     text: str
     numbers: list[int]  # what `Miner.add` returned for its lines
     pattern_ids: list[str]  # of its first few masked lines
-    levels: Counter[int] = field(default_factory=Counter)
-    variants: Counter[str] = field(default_factory=Counter)  # lines by status or error code
+    levels: dict[int, int] = field(default_factory=dict)  # lines by level
+    variants: dict[str, int] = field(default_factory=dict)  # lines by status or error code
     overflow: bool = False  # it holds the unrelated lines that there was no room for
 
     @property
@@ -35,7 +38,7 @@ class Template:
 
     @property
     def count(self) -> int:
-        return self.levels.total()
+        return sum(self.levels.values())
 
     @property
     def level(self) -> Level:
@@ -46,11 +49,13 @@ class Template:
         is_http = len(code) == len("status 500") and code.startswith("status ")
         if len(self.variants) >= _MAX_VARIANTS and code not in self.variants and not is_http:
             code = OTHER_CODES
-        self.variants[code] += lines
+        self.variants[code] = self.variants.get(code, 0) + lines
 
     def absorb(self, other: "Template") -> None:
-        self.levels.update(other.levels)
-        self.pattern_ids = list(dict.fromkeys(self.pattern_ids + other.pattern_ids))[:_MAX_IDS]
+        for level, lines in other.levels.items():
+            self.levels[level] = self.levels.get(level, 0) + lines
+        if len(self.pattern_ids) < _MAX_IDS:
+            self.pattern_ids = list(dict.fromkeys(self.pattern_ids + other.pattern_ids))[:_MAX_IDS]
         for code, lines in other.variants.items():
             self.count_code(code, lines)
 
@@ -73,11 +78,23 @@ class Miner:
 
     def add(self, body: str, level: int = Level.UNKNOWN) -> int:
         """Counts a line, and returns the number of its pattern. Numbers count up from 0."""
-        return self._count([log_pattern(body)], [codes_in(body)], [level])[0]
+        number = self._count(log_pattern(body), codes_in(body), level, 1)
+        self._keep_bound()
+        return number
 
     def add_all(self, bodies: Sequence[str], levels: Sequence[int]) -> list[int]:
-        """Like `add`, and much faster for a thousand lines or so."""
-        return self._count(*self._masker.mask(bodies), levels)
+        """Like `add`, and much faster for thousands of lines."""
+        kinds, kind_of = self._masker.classify(bodies)
+        keys = kind_of * _LEVELS + np.frombuffer(bytes(levels), np.uint8)
+        lines = np.bincount(keys)
+        present = np.flatnonzero(lines)
+        numbers = np.empty_like(lines)
+        numbers[present] = [
+            self._count(*kinds[key // _LEVELS], key % _LEVELS, count)
+            for key, count in zip(present.tolist(), lines[present].tolist(), strict=True)
+        ]
+        self._keep_bound()
+        return list(numbers[keys].data)
 
     def templates(self) -> list[Template]:
         """What has been learned so far, most frequent first. Later lines may regroup it."""
@@ -90,21 +107,15 @@ class Miner:
             found.append(template)
         return sorted(found, key=lambda one: (-one.count, one.text))
 
-    def _count(
-        self, masked: list[str], codes: list[tuple[str, ...]], levels: Sequence[int]
-    ) -> list[int]:
-        numbers = {}
-        for (text, found, level), lines in Counter(zip(masked, codes, levels, strict=True)).items():
-            pattern = self._by_masked.get(text) or self._hold(text)
-            if level not in pattern.levels and pattern.text != text:
-                pattern = self._hold(text)  # it was grouped as a line of another level
-            pattern.levels[level] += lines
-            for code in found:
-                pattern.count_code(code, lines)
-            numbers[text, level] = pattern.numbers[0]
-        if len(self._held) > self._max_patterns:
-            self._make_room()
-        return list(map(numbers.__getitem__, zip(masked, levels, strict=True)))
+    def _count(self, text: str, codes: tuple[str, ...], level: int, lines: int) -> int:
+        pattern = self._by_masked.get(text)
+        # A line that was grouped with others does not bring another level among them.
+        if pattern is None or (level not in pattern.levels and pattern.text != text):
+            pattern = self._hold(text)
+        pattern.levels[level] = pattern.levels.get(level, 0) + lines
+        for code in codes:
+            pattern.count_code(code, lines)
+        return pattern.numbers[0]
 
     def _hold(self, text: str) -> Template:
         pattern = self._by_masked[text] = Template(text, [self._next_number], [pattern_id(text)])
@@ -121,6 +132,10 @@ class Miner:
             groups[text] = [patterns[member] for member in members]
         return [*groups.items(), *((one.text, [one]) for one in self._held if one.overflow)]
 
+    def _keep_bound(self) -> None:
+        if len(self._held) > self._max_patterns:
+            self._make_room()
+
     def _make_room(self) -> None:
         homes: dict[Template, Template] = {}
         kept, others = [], {}
@@ -136,7 +151,7 @@ class Miner:
                 kept.append(first)
 
         # Half is freed, so that the cost of learning is spread over as many new patterns.
-        room = min(self._max_patterns // 2, self._max_patterns - len(Level))
+        room = min(self._max_patterns // 2, self._max_patterns - _LEVELS)
         kept = _most_valuable_first(kept) if len(kept) > room else kept
         for pattern in kept[room:]:
             if home := others.get(pattern.level):

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rootward.analysis.masking import VARIABLE
+from rootward.analysis.masking import VARIABLE, codes_in
 from rootward.analysis.masking_words import tells_outcome
 
 _TOKEN = re.compile(r"(<\*>|\w(?:[\w.$/-]*\w)?)")
@@ -169,7 +169,7 @@ def _evidence_needed(row: _Row, place: int) -> int:
     assigned = "=" in before or ":" in before
     if word.lower() in _TRUTH:
         return _NEVER if tells_outcome(key) or key.lower() in _EVENT_KEYS else _AS_VALUE
-    if tells_outcome(word):
+    if tells_outcome(word) or (word.isupper() and codes_in(word)):
         return _NEVER
     if after.startswith("=") or (assigned and key.lower() in _EVENT_KEYS):
         return _LIKE_EVENT

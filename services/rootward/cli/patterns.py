@@ -18,8 +18,8 @@ from rootward.events.telemetry import Level
 from rootward.formats.logs import Record, open_log, read_records
 from rootward.settings.load import load
 
-_BATCH_LINES = 2048
-_BATCH_CHARACTERS = 1 << 20
+_BATCH_LINES = 16_384
+_BATCH_CHARACTERS = 1 << 21
 
 
 class _LineIds:
@@ -99,7 +99,7 @@ def _document(template: Template, lines: int) -> dict[str, Any]:
         "count": lines,
         "records": template.count,
         "levels": {Level(level).name.lower(): n for level, n in sorted(template.levels.items())},
-        "variants": [{"code": code, "count": n} for code, n in template.variants.most_common()],
+        "variants": [{"code": code, "count": n} for code, n in _ranked(template)],
         "masked_ids": template.pattern_ids,
     }
 
@@ -123,5 +123,8 @@ def _levels(template: Template) -> str:
 
 
 def _variants(template: Template) -> str:
-    ranked = sorted(template.variants.most_common(), key=lambda one: not is_failure(one[0]))
-    return ", ".join(f"{code} ({count:,})" for code, count in ranked)
+    return ", ".join(f"{code} ({count:,})" for code, count in _ranked(template))
+
+
+def _ranked(template: Template) -> list[tuple[str, int]]:
+    return sorted(template.variants.items(), key=lambda one: (not is_failure(one[0]), -one[1], one))

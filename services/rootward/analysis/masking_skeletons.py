@@ -1,0 +1,90 @@
+"""What masking_words.VARIABLE_WORD does to one line, done to thousands without a loop."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rootward.analysis.codes import MAX_CODE
+from rootward.analysis.masking_words import (
+    DOTS,
+    KEPT_ENDINGS,
+    MARK,
+    OTHER_WORD_CHARACTERS,
+    PLAIN_MARK,
+    VARIABLE_CHARACTERS,
+)
+
+_VARIABLE = 2
+_KINDS = bytes(
+    _VARIABLE if chr(byte) in VARIABLE_CHARACTERS else chr(byte) in OTHER_WORD_CHARACTERS
+    for byte in range(256)
+)
+_ENDINGS = np.frombuffer("".join(KEPT_ENDINGS).encode(), "<u4")
+_MARGIN = " " * MAX_CODE  # so that several bytes can be read at once around any word
+
+Flags = NDArray[np.bool_]
+Offsets = NDArray[np.intp]
+
+
+class Skeletons(NamedTuple):
+    lines: list[bytes]
+    data: bytes
+    starts: Offsets  # of the variable words in `data`
+    ends: Offsets
+    firsts: Offsets  # each line's first variable word, and then their number
+    longest: int  # the bytes of the longest line
+
+
+def skeletons_of(text: str) -> Skeletons:
+    data = f"{_MARGIN}\n{text}\n{_MARGIN}".encode(errors="surrogatepass")
+    dots = np.frombuffer(data, np.uint8) == ord(".")
+    if (dots[1:] & dots[:-1]).any():
+        data = data.replace(b"..", DOTS.encode())
+    raw = np.frombuffer(data, np.uint8)
+
+    variable = _in_variable_word(data)
+    edges = np.flatnonzero(variable[1:] != variable[:-1]) + 1
+    starts, ends = edges[::2], edges[1::2]
+    endings = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))[ends - 4]
+    spared = np.logical_or.reduce([endings == ending for ending in _ENDINGS])
+    if spared.any():
+        for start, end in zip(starts[spared].tolist(), ends[spared].tolist(), strict=True):
+            variable[start:end] = False
+        starts, ends = starts[~spared], ends[~spared]
+
+    marked = raw.copy()
+    marked[starts] = ord(PLAIN_MARK)
+    marked[starts[_may_be_code(raw, starts, ends)]] = ord(MARK)
+    variable[starts] = False
+    lines = np.compress(~variable, marked).tobytes().split(b"\n")[1:-1]
+    breaks = np.flatnonzero(raw == ord("\n"))
+    longest = int(np.diff(breaks).max()) - 1
+    return Skeletons(lines, data, starts, ends, np.searchsorted(starts, breaks), longest)
+
+
+def _in_variable_word(data: bytes) -> Flags:
+    kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
+    words, seeds = kinds > 0, kinds == _VARIABLE
+    seeds[1:] |= (np.frombuffer(data, np.uint8)[1:] == ord("/")) & ~words[:-1]
+    return _spread(seeds, words, "little") | _spread(seeds, words, "big")
+
+
+def _spread(seeds: Flags, runs: Flags, order: Literal["little", "big"]) -> Flags:
+    """Extends each seed to the end of its run ("little") or to its start ("big").
+
+    Read as two long binary numbers, a seed added to a run of ones carries through to its end.
+    """
+    seed, run = (int.from_bytes(np.packbits(one, bitorder=order), order) for one in (seeds, runs))
+    spread = ((run + seed) ^ run) & run | seed
+    packed = np.frombuffer(spread.to_bytes((len(runs) + 7) // 8, order), np.uint8)
+    return np.unpackbits(packed, count=len(runs), bitorder=order).view(np.bool_)
+
+
+def _may_be_code(raw: NDArray[np.uint8], starts: Offsets, ends: Offsets) -> Flags:
+    """Every code by form, and every protocol version, starts with a capital or with 0x."""
+    first, lengths = raw.take(starts), ends - starts
+    capital = (first >= ord("A")) & (first <= ord("Z"))
+    hexadecimal = (raw[1:].take(starts) == ord("x")) & (lengths <= len("0x80070005."))
+    found: Flags = (capital | hexadecimal) & (lengths <= MAX_CODE)
+    return found
