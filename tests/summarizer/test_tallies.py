@@ -15,7 +15,7 @@ from rootward.events.telemetry import (
     SpanStatus,
     Watermark,
 )
-from rootward.events.windows import END, START, Measure, Sequence
+from rootward.events.windows import END, FAILED_END, START, Measure, Sequence
 from rootward.settings.model import Settings
 from rootward.summarizer.handler import Summarizer
 from tests.support.traffic import at
@@ -111,7 +111,7 @@ def test_a_spans_logs_are_a_sequence_of_their_own():
         Log(at(1), "a", "of another trace", Level.INFO, "u", 1),
     ]
     found = tallies(span(1, 0, 0, 4, operation="top"), logs=logs)
-    expected = {(START, "try <*>"), ("try <*>", "<error> gave up"), ("<error> gave up", END)}
+    expected = {(START, "try <*>"), ("try <*>", "<error> gave up"), ("<error> gave up", FAILED_END)}
     assert transitions(found, Sequence.LOGS) == expected
 
 

@@ -1,32 +1,116 @@
-"""What a metric measures, judged by its name and unit."""
+"""What a metric measures, by the conventions of Prometheus, cadvisor and OpenTelemetry."""
 
 import re
+from collections.abc import Mapping
+from enum import StrEnum
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from rootward.events.windows import SignalKind
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%")
-_PERCENT = {"%", "percent", "percentage", "pct"}
-_SHARE = {"utilization", "utilisation", "util", "ratio"}
-_NOT_OWN_USE = {"node", "idle", "free", "available", "throttled", "request", "steal", "iowait"}
+class Role(StrEnum):
+    UNKNOWN = "unknown"
+    IGNORED = "ignored"
+    CPU_SHARE = "cpu_share"  # of the limit
+    MEMORY_SHARE = "memory_share"
+    THROTTLED_SHARE = "throttled_share"
+    CPU = "cpu"
+    MEMORY = "memory"
+    THROTTLED_PERIODS = "throttled_periods"
+    CPU_LIMIT = "cpu_limit"
+    MEMORY_LIMIT = "memory_limit"
+    CPU_QUOTA = "cpu_quota"  # in each period
+    CPU_PERIOD = "cpu_period"
+    PERIODS = "periods"
+    LATENCY = "latency"
+    ERROR_SHARE = "error_share"
+    SUCCESS_SHARE = "success_share"
+    TRAFFIC = "traffic"
 
 
 class Meaning(NamedTuple):
-    kind: SignalKind
-    scale: float = 1.0  # turns a value into a share of the limit
+    role: Role
+    scale: float = 1.0  # into a share from 0 to 1, cores or bytes
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%")
+_PERCENT = {"%", "percent", "percentage", "pct"}
+_SHARE = _PERCENT | {"utilization", "utilisation", "util", "ratio", "share", "fraction"}
+_MEMORY = {"memory", "mem", "rss", "heap"}
+_NOT_USE = {
+    *("idle", "free", "available", "cache", "cached", "buffered", "swap", "steal", "iowait"),
+    *("request", "requests", "shares", "failcnt", "failures", "faults", "virtual", "committed"),
+    *("count", "load", "mapped", "reservation", "capacity", "allocatable"),
+}
+_LATENCY = {"latency", "duration", "rt", "responsetime"}
+_TRAFFIC = {
+    *("rps", "qps", "tps", "workload", "throughput", "requests", "traffic", "ops"),
+    *("receive", "transmit", "rx", "tx"),
+}
+_SIZES = {"ki": 2**10, "mi": 2**20, "gi": 2**30, "kb": 1e3, "mb": 1e6, "gb": 1e9, "m": 1e-3}
+_SHARES = {role for role in Role if role.endswith("_share")}
+
+
+def meaning_of(
+    name: str, unit: str, labels: str, on_node: bool, declared: Mapping[str, str]
+) -> Meaning:
+    """`declared` maps patterns of names to roles. `on_node` says the entity is itself a node."""
+    role = next((Role(r) for glob, r in declared.items() if fnmatchcase(name, glob)), None)
+    return _meaning(name, unit, labels, on_node, role)
 
 
 @lru_cache(maxsize=4096)
-def meaning_of(name: str, unit: str, labels: str) -> Meaning:
+def _meaning(name: str, unit: str, labels: str, on_node: bool, role: Role | None) -> Meaning:
     words = {word.lower() for word in _WORD.findall(f"{name} {unit}")}
-    states = {label.partition("=")[2] for label in labels.split(",")}
-    if words & (_PERCENT | _SHARE) and not (words | states) & _NOT_OWN_USE:
-        # OpenTelemetry and Prometheus write shares from 0 to 1; tables mostly write percent.
-        is_fraction = not words & _PERCENT and (unit == "1" or "." in name or "ratio" in words)
-        scale = 1.0 if is_fraction else 0.01
-        if "cpu" in words:
-            return Meaning(SignalKind.CPU, scale)
-        if words & {"memory", "mem"}:
-            return Meaning(SignalKind.MEMORY, scale)
-    return Meaning(SignalKind.METRIC)
+    pairs = (label.partition("=") for label in labels.split(","))
+    states = {value for key, _, value in pairs if key.rpartition(".")[2] in ("state", "mode")}
+    if match := re.search(r"\bresource=(cpu|memory)", labels):
+        words = words - {"resource"} | {match[1]}
+    if role is None:
+        is_nodes = "node" in words and not on_node  # shared by every pod there
+        role = Role.UNKNOWN if is_nodes else _role(words, states)
+    if role not in _SHARES:
+        size = unit.lower().removesuffix("y").replace("ib", "i")
+        return Meaning(role, _SIZES.get(size, 1.0) if words & {"cpu", *_MEMORY} else 1.0)
+    # OpenTelemetry and Prometheus write shares from 0 to 1; tables mostly write use in percent.
+    is_use = role in (Role.CPU_SHARE, Role.MEMORY_SHARE)
+    is_fraction = unit == "1" or "." in name or bool(words & {"ratio", "share", "fraction"})
+    return Meaning(role, 0.01 if words & _PERCENT or (is_use and not is_fraction) else 1.0)
+
+
+def _role(words: set[str], states: set[str]) -> Role:
+    if "cpu" in words or words & {"throttled", "throttling"}:
+        return Role.IGNORED if (words | states) & _NOT_USE else _cpu_role(words)
+    if words & _MEMORY:
+        if (words | states) & _NOT_USE:
+            return Role.IGNORED
+        if words & _SHARE:
+            return Role.MEMORY_SHARE
+        return Role.MEMORY_LIMIT if words & {"limit", "limits"} else Role.MEMORY
+    if words & (_SHARE | {"rate"}) and words & {"success", "availability"}:
+        return Role.SUCCESS_SHARE
+    if words & (_SHARE | {"rate"}) and words & {"error", "errors", "failure"}:
+        return Role.ERROR_SHARE
+    is_part = bool(words & {"bucket", "count", "sum", "gc", "client"})  # or not its own
+    if (words & _LATENCY or {"response", "time"} <= words) and not is_part:
+        return Role.LATENCY
+    is_trouble = words & {"error", "errors", "failed", "dropped", "pending", "waiting", "queued"}
+    return Role.TRAFFIC if words & _TRAFFIC and not is_trouble else Role.UNKNOWN
+
+
+def _cpu_role(words: set[str]) -> Role:
+    if words & {"throttled", "throttling"}:
+        if "periods" in words:
+            return Role.THROTTLED_PERIODS
+        return Role.THROTTLED_SHARE if words & _SHARE else Role.UNKNOWN
+    if words & _SHARE:
+        return Role.CPU_SHARE
+    by_word = {
+        "periods": Role.PERIODS,
+        "period": Role.CPU_PERIOD,
+        "quota": Role.CPU_QUOTA,
+        "limit": Role.CPU_LIMIT,
+        "limits": Role.CPU_LIMIT,
+        "cfs": Role.THROTTLED_SHARE,
+    }
+    return next((role for word, role in by_word.items() if word in words), Role.CPU)

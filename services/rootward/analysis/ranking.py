@@ -1,38 +1,36 @@
-"""Ranks suspects: the deepest service whose signals explain those of the others comes first."""
+"""Ranks suspects: the one whose signals explain those of the others comes first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import exp
 
+from rootward.analysis.blame import (
+    ERRORS,
+    SATURATION,
+    SYMPTOMS,
+    UNKNOWN,
+    blamed,
+    cause_kind,
+    named_in,
+    overlap,
+    weight,
+)
+from rootward.analysis.crowds import Crowd, crowds
+from rootward.analysis.lead_lag import leads
 from rootward.analysis.topology import CallGraph
-from rootward.events.windows import Signal, SignalKind
+from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
+from rootward.settings.model import Settings
 from rootward.times import SECOND
 
-# These say that a service suffers, but not that the trouble begins there.
-SYMPTOMS = frozenset({SignalKind.LATENCY, SignalKind.ERROR_RATE})
-_SATURATION = frozenset({SignalKind.CPU, SignalKind.MEMORY})
-_ABOUT_CALLEE = frozenset({SignalKind.GAP, SignalKind.LOST_CALLS, SignalKind.SLOW_DEPENDENCY})
-
-_CAUSE_KINDS = {
-    SignalKind.CPU: "resource.cpu",
-    SignalKind.MEMORY: "resource.memory",
-    SignalKind.GAP: "network.delay",
-    SignalKind.SELF_TIME: "code.slow",
-    SignalKind.OWN_ERRORS: "code.exception",
-    SignalKind.SLOW_DEPENDENCY: "dependency",
-    SignalKind.ENDS_EARLY: "code.wrong_result",
-    SignalKind.STEP_FAILS: "code.exception",
-    SignalKind.LOG_ERRORS: "code.exception",
-    SignalKind.LOG_BURST: "code.exception",
-    SignalKind.BRUTE_FORCE: "security.brute_force",
-}
-UNKNOWN = "unknown"
-
-_WEAK = 0.1  # weight of a signal that does not locate a fault
-_EXPLAINED = 0.25  # weight of a suspect when a deeper one scores at least a third as much
-_CONVINCING_SCORE = 10.0
-_SLACK_NS = 20 * SECOND
+_EXPLAINED = 0.25  # what a victim's signals still count
+_CONVINCING = 10.0
+_THIN = 5.0
+_COMPARED = 8  # the strongest so many are tested for lead and lag
+_ONSET_SLACK_NS = 60 * SECOND
+_BROKEN = ERRORS | {SignalKind.ENDS_EARLY, SignalKind.LOST_CALLS, SignalKind.SILENCE}
+# These say that something is wrong with a service, but less about what than its other signals.
+_VAGUE = SYMPTOMS | {SignalKind.LOST_CALLS, SignalKind.SILENCE, SignalKind.METRIC}
 
 
 @dataclass(frozen=True)
@@ -40,97 +38,123 @@ class Suspect:
     name: str
     strength: float
     signals: list[Signal]  # the one that says most about the kind of fault comes first
+    kind: str = UNKNOWN
     explained_by: str = ""
     confidence: float = 0.0
 
     @property
-    def kind(self) -> str:
+    def is_root(self) -> bool:
+        """Nothing that happens in another service brings these about."""
         lead = self.signals[0]
-        return UNKNOWN if self.explained_by else _CAUSE_KINDS.get(lead.kind, UNKNOWN)
+        return lead.kind is SignalKind.BRUTE_FORCE or (lead.kind in SATURATION and lead.confirmed)
 
 
-def overlap(one: Signal, other: Signal) -> bool:
-    return max(one.since_ns, other.since_ns) <= min(one.last_ns, other.last_ns) + _SLACK_NS
-
-
-def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
-    """A bad edge is the callee's fault, unless two or more, and most, of the caller's are bad."""
-    if signal.kind not in _ABOUT_CALLEE:
-        return signal.service
-    if signal.kind is SignalKind.SLOW_DEPENDENCY:
-        return signal.subject
-    bad = {(one.service, one.subject) for one in (signal, *others) if one.kind is signal.kind}
-
-    def bad_edges(name: str) -> tuple[int, int]:
-        edges = graph.edges_of(name, signal.since_ns)
-        return len(edges & bad), len(edges)
-
-    of_caller, all_of_caller = bad_edges(signal.service)
-    of_callee, all_of_callee = bad_edges(signal.subject)
-    is_common = of_caller >= 2 and of_caller > all_of_caller / 2
-    callee_explains_more = of_callee > of_caller and of_callee > all_of_callee / 2
-    return signal.service if is_common and not callee_explains_more else signal.subject
-
-
-def rank(signals: Sequence[Signal], graph: CallGraph) -> list[Suspect]:
+def rank(signals: Sequence[Signal], graph: CallGraph, settings: Settings) -> list[Suspect]:
     by_suspect: defaultdict[str, list[Signal]] = defaultdict(list)
-    for signal in sorted(signals, key=lambda one: (-_weight(one), one.key)):
+    for signal in sorted(signals, key=lambda one: (-weight(one, graph), one.key)):
         by_suspect[blamed(signal, signals, graph)].append(signal)
-    strongest = max(map(_weight, signals), default=0.0)
-    alone = [_suspect(name, own, strongest) for name, own in by_suspect.items()]
-    suspects = sorted(
-        (_explain(suspect, alone, graph) for suspect in alone),
+    strongest = max((weight(signal, graph) for signal in signals), default=0.0)
+    alone = [_suspect(name, own, strongest, graph) for name, own in by_suspect.items()]
+    following = _following(alone, graph) if settings.incidents.lead_lag else set()
+    suspects = {one.name: _explain(one, alone, following, graph) for one in alone}
+    for crowd in crowds(signals, graph):
+        _blame_the_neighbourhood(crowd, suspects)
+    ranked = sorted(
+        suspects.values(),
         key=lambda one: (-one.strength, -round(graph.pagerank.get(one.name, 0.0), 6), one.name),
     )
-    return [_with_confidence(suspect, suspects) for suspect in suspects]
+    return [_with_confidence(suspect, ranked) for suspect in ranked]
 
 
-def _is_saturated(signal: Signal) -> bool:
-    return signal.kind in _SATURATION and signal.confirmed
+def _suspect(name: str, signals: list[Signal], strongest: float, graph: CallGraph) -> Suspect:
+    strength = weight(signals[0], graph)
+    telling = [
+        *(one for one in signals if one.kind in SATURATION and one.confirmed),
+        *(one for one in signals if one.kind is SignalKind.BRUTE_FORCE),
+        *(one for one in signals if one.kind not in _VAGUE and weight(one, graph) >= strength / 5),
+        *signals,
+    ]
+    lead = telling[0]
+    if lead.kind in SATURATION and lead.confirmed:
+        strength += 2 * strongest  # starvation also widens gaps and slows operations
+    kind = cause_kind(name, lead, signals, graph)
+    if name.startswith(NODE_PREFIX):
+        kind = "node.contention" if lead.kind in SATURATION else "node"
+    return Suspect(name, strength, [lead, *(one for one in signals if one is not lead)], kind)
 
 
-def _weight(signal: Signal) -> float:
-    weak = signal.kind in SYMPTOMS or signal.kind is SignalKind.METRIC
-    unsure = signal.kind in _SATURATION and not signal.confirmed
-    return signal.score * (_WEAK if weak or unsure else 1.0)
+def _following(suspects: list[Suspect], graph: CallGraph) -> set[tuple[str, str]]:
+    """Pairs (a, b) on one call path in which the latency of b follows that of a."""
+    slow = [one.name for one in suspects if one.signals[0].unit == "s"][:_COMPARED]
+    latency = {name: graph.topology.latencies(name) for name in slow}
+    return {
+        (first, second)
+        for first in slow
+        for second in slow
+        if first != second and graph.on_one_path(first, second)
+        if leads(latency[first], latency[second])
+    }
 
 
-def _suspect(name: str, signals: list[Signal], strongest: float) -> Suspect:
-    strength = _weight(signals[0])
-    if saturated := [signal for signal in signals if _is_saturated(signal)]:
-        # Starvation also widens gaps and slows operations, so it outranks them however strong.
-        return Suspect(name, 2 * strongest + strength, _leading(saturated[0], signals))
-    if attacks := [signal for signal in signals if signal.kind is SignalKind.BRUTE_FORCE]:
-        return Suspect(name, strength, _leading(attacks[0], signals))  # it causes other errors
-    # That calls to a service fail says less about why than the service's own signals do.
-    telling = (one for one in signals if one.kind in _CAUSE_KINDS and _weight(one) >= strength / 10)
-    return Suspect(name, strength, _leading(next(telling, signals[0]), signals))
-
-
-def _leading(lead: Signal, signals: list[Signal]) -> list[Signal]:
-    return [lead, *(signal for signal in signals if signal is not lead)]
-
-
-def _explain(suspect: Suspect, suspects: list[Suspect], graph: CallGraph) -> Suspect:
-    lead = suspect.signals[0]
-    if _is_saturated(lead) or lead.kind is SignalKind.BRUTE_FORCE:
+def _explain(
+    suspect: Suspect, suspects: list[Suspect], following: set[tuple[str, str]], graph: CallGraph
+) -> Suspect:
+    if suspect.is_root:
         return suspect
-    deeper = [
+    causes = [
         other
         for other in suspects
-        if other.strength >= suspect.strength / 3
-        and any(overlap(lead, signal) for signal in other.signals)
-        and other.name in graph.below(suspect.name)
-        and suspect.name not in graph.below(other.name)
+        if other is not suspect and (suspect.name, other.name) not in following
+        if ((other.name, suspect.name) in following and other.strength >= suspect.strength / 4)
+        or _depends_on(suspect, other, graph)
     ]
-    if not deeper:
+    if not causes:
         return suspect
-    deepest = max(deeper, key=lambda one: (one.strength, -len(graph.below(one.name)), one.name))
-    return replace(suspect, strength=suspect.strength * _EXPLAINED, explained_by=deepest.name)
+    cause = max(causes, key=lambda one: (one.strength, -len(graph.below(one.name)), one.name))
+    strength = min(suspect.strength * _EXPLAINED, cause.strength * 0.9)
+    return replace(suspect, strength=strength, kind=UNKNOWN, explained_by=cause.name)
+
+
+def _depends_on(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
+    """Whether `other` is deeper, began no later, and is in enough trouble to account for it."""
+    lead, deeper = suspect.signals[0], other.signals[0]
+    is_below = other.name in graph.below(suspect.name) and suspect.name not in graph.below(
+        other.name
+    )
+    if not is_below and named_in(lead, graph) != other.name:
+        return False
+    in_time = (one for one in other.signals if overlap(lead, one))
+    if not any(one.since_ns <= lead.since_ns + _ONSET_SLACK_NS for one in in_time):
+        return False
+    # Failures and symptoms travel upward by nature. Time that was measured in a service, or on
+    # the way to it, is its own unless what lies below is as bad.
+    travels = lead.kind in SYMPTOMS or (lead.kind in _BROKEN and deeper.kind in _BROKEN)
+    return other.strength >= suspect.strength * (1 / 3 if travels else 1.0)
+
+
+def _blame_the_neighbourhood(crowd: Crowd, suspects: dict[str, Suspect]) -> None:
+    strength = 2 * max(suspects[name].strength for name in crowd.members if name in suspects)
+    signals = sorted(
+        crowd.signals, key=lambda one: (one.service != crowd.node, -one.score, one.key)
+    )
+    is_network = sum(one.kind is SignalKind.GAP for one in signals) > len(signals) / 2
+    kind = "node.network_delay" if is_network and not crowd.hog else "node.contention"
+    suspects[crowd.node] = Suspect(crowd.node, strength, signals, kind)
+    if crowd.hog:
+        hog = suspects[crowd.hog]
+        greed = sorted(
+            hog.signals, key=lambda one: one.kind not in (SignalKind.CPU, SignalKind.CPU_USE)
+        )
+        suspects[crowd.hog] = Suspect(crowd.hog, 3 * strength, greed, "resource.cpu")
+    for name in crowd.sufferers:
+        victim = suspects[name]
+        weaker = victim.strength * _EXPLAINED
+        suspects[name] = replace(victim, strength=weaker, kind=UNKNOWN, explained_by=crowd.node)
 
 
 def _with_confidence(suspect: Suspect, suspects: list[Suspect]) -> Suspect:
     """High when the evidence is strong and no other suspect comes close."""
     share = suspect.strength**2 / (sum(one.strength**2 for one in suspects) or 1.0)
-    certainty = 1 - exp(-suspect.strength / _CONVINCING_SCORE)
-    return replace(suspect, confidence=max(0.01, round(0.99 * share * certainty, 2)))
+    certainty = 1 - exp(-suspect.strength / _CONVINCING)
+    kind = suspect.kind if suspect.strength >= _THIN else UNKNOWN
+    return replace(suspect, kind=kind, confidence=max(0.01, round(0.99 * share * certainty, 2)))

@@ -140,7 +140,8 @@ class SlowRule(Rule):
         after = shift.after
         if after.rate >= shift.before.rate + self.settings.slow_rise:
             return self.shows(shift, after)
-        very_slow = histogram.median(shift.bad) >= 3 * shift.limit_s
+        # A few slow spans are ordinary, unless they are very slow or all on one replica.
+        very_slow = histogram.median(shift.bad) >= 8 * shift.limit_s or bool(shift.lone_instance)
         return after.events >= _ENOUGH_EVENTS and very_slow and self.shows(shift, after)
 
     def score(self, shift: Shift) -> float:

@@ -5,18 +5,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rootward.analysis.ewma import Ewma
+from rootward.analysis.history import KEPT_NS, History, same_time_of_day
 from rootward.settings.model import DetectionSettings
-from rootward.times import DAY, nanoseconds
+from rootward.times import nanoseconds
 
-_DAYS_OF_RANGE = 7
-_RANGE_MARGIN = 0.3
+_MOST_PEAKS = 30
+_MISSED_VALUES = 5  # make a gap, across which bad values are not in a row
 
 
 @dataclass
 class Excursion:
-    """A run of bad values. `value` and `z` are of the one furthest from the baseline."""
+    """A run of bad values. `value` and `z` are of the one furthest from `usual`."""
 
     since_ns: int
+    last_ns: int
     usual: float
     value: float
     z: float
@@ -26,91 +28,72 @@ class Excursion:
 
 
 @dataclass
-class DayRange:
-    """The least and the greatest value of one day."""
-
-    day: int
-    low: float
-    high: float
-
-
-@dataclass
 class Series:
-    """Bad values are not learned, so a fault does not become the baseline."""
+    """Bad values are not learned, so a fault does not become the baseline.
+
+    Only the extreme of each excursion is kept, in `peaks`: one that keeps coming back is normal.
+    """
 
     last_ns: int
     interval_ns: int = 0
     ewma: Ewma = field(default_factory=Ewma)
-    days: list[DayRange] = field(default_factory=list)
+    history: History = field(default_factory=History)
     excursion: Excursion | None = None
+    peaks: list[Excursion] = field(default_factory=list)
 
     def observe(
         self, time_ns: int, value: float, rule: "SeriesRule", settings: DetectionSettings
     ) -> None:
-        self.interval_ns, self.last_ns = time_ns - self.last_ns, time_ns
-        excursion = self.excursion
-        if excursion and time_ns - excursion.since_ns > nanoseconds(settings.relearn_after_s):
-            self.ewma, self.excursion = Ewma(), None
+        self._keep_time(time_ns, settings)
         if self.ewma.count >= rule.warm_up and rule.is_bad(self, value, settings):
             self._stray(time_ns, value, rule)
             return
         if excursion := self.excursion:
             excursion.calm += 1
             if not excursion.confirmed or excursion.calm >= rule.persistence:
-                self.excursion = None
-        self._learn(time_ns, value, settings)
+                self._end(excursion)
+        self.ewma.learn(value, settings)
+        self.history.add(time_ns, value)
+
+    def recurring(self, at_this_hour: bool) -> list[float]:
+        """The peaks of the last days, in order, without the highest and the lowest."""
+        peaks = [
+            one.value
+            for one in self.peaks
+            if one.last_ns > self.last_ns - KEPT_NS
+            if not at_this_hour
+            or any(same_time_of_day(ns, self.last_ns) for ns in (one.since_ns, one.last_ns))
+            or (self.last_ns - one.since_ns) % (KEPT_NS // 8) <= one.last_ns - one.since_ns
+        ]
+        return sorted([self.history.usual] * 2 + peaks)[1:-1] or [self.history.usual]
+
+    def _keep_time(self, time_ns: int, settings: DetectionSettings) -> None:
+        elapsed_ns, excursion = time_ns - self.last_ns, self.excursion
+        is_gap = 0 < _MISSED_VALUES * self.interval_ns < elapsed_ns
+        self.last_ns, self.interval_ns = time_ns, 2 * self.interval_ns if is_gap else elapsed_ns
+        if excursion is None:
+            return
+        expired = elapsed_ns > nanoseconds(settings.silence_s)
+        if is_gap and (expired or not excursion.confirmed):
+            self._end(excursion)
+        elif time_ns - excursion.since_ns > nanoseconds(settings.relearn_after_s):
+            self.ewma, self.history, self.excursion, self.peaks = Ewma(), History(), None, []
 
     def _stray(self, time_ns: int, value: float, rule: "SeriesRule") -> None:
-        z = self.ewma.z(value)
-        excursion = self.excursion = self.excursion or Excursion(time_ns, self.ewma.level, value, z)
-        if abs(z) > abs(excursion.z):
+        z, usual = self.ewma.z(value), self.history.usual
+        excursion = self.excursion = self.excursion or Excursion(time_ns, time_ns, usual, value, z)
+        if abs(value - usual) > abs(excursion.value - usual):
             excursion.value, excursion.z = value, z
-        excursion.bad, excursion.calm = excursion.bad + 1, 0
-        excursion.confirmed = excursion.bad >= rule.persistence
+        excursion.last_ns, excursion.bad, excursion.calm = time_ns, excursion.bad + 1, 0
+        lasted = rule.enough_ns is not None and excursion.bad * self.interval_ns >= rule.enough_ns
+        excursion.confirmed |= lasted or excursion.bad >= rule.persistence
 
-    def _learn(self, time_ns: int, value: float, settings: DetectionSettings) -> None:
-        self.ewma.learn(value, settings)
-        if not self.days or self.days[-1].day != time_ns // DAY:
-            self.days = [*self.days[-_DAYS_OF_RANGE:], DayRange(time_ns // DAY, value, value)]
-        today = self.days[-1]
-        today.low, today.high = min(today.low, value), max(today.high, value)
+    def _end(self, excursion: Excursion) -> None:
+        self.excursion, self.peaks = None, [*self.peaks, excursion][-_MOST_PEAKS:]
 
 
 class SeriesRule(NamedTuple):
     is_bad: Callable[[Series, float, DetectionSettings], bool]
     warm_up: int  # values learned before any is judged
     persistence: int  # bad values in a row that confirm, and good ones that clear
-
-
-def _slower(series: Series, seconds: float, settings: DetectionSettings) -> bool:
-    usual = series.ewma.level
-    material = seconds >= max(2 * usual, usual + settings.slow_floor_ms / 2000)
-    return material and series.ewma.z(seconds) > settings.z_threshold
-
-
-def _failing(series: Series, rate: float, settings: DetectionSettings) -> bool:
-    material = rate >= series.ewma.level + settings.error_rate
-    return material and series.ewma.z(rate) > settings.z_threshold
-
-
-def _out_of_cpu(series: Series, share: float, settings: DetectionSettings) -> bool:
-    return share >= max(settings.cpu_saturation, series.ewma.level + settings.cpu_rise)
-
-
-def _out_of_memory(series: Series, share: float, settings: DetectionSettings) -> bool:
-    return share >= max(settings.memory_saturation, series.ewma.level + settings.memory_rise)
-
-
-def _out_of_range(series: Series, value: float, settings: DetectionSettings) -> bool:
-    if abs(series.ewma.z(value)) <= settings.z_threshold:
-        return False
-    low, high = min(day.low for day in series.days), max(day.high for day in series.days)
-    margin = _RANGE_MARGIN * max(high - low, abs(series.ewma.level) / 2)
-    return not low - margin <= value <= high + margin
-
-
-LATENCY = SeriesRule(_slower, warm_up=5, persistence=6)
-ERROR_RATE = SeriesRule(_failing, warm_up=3, persistence=3)
-CPU = SeriesRule(_out_of_cpu, warm_up=1, persistence=2)
-MEMORY = SeriesRule(_out_of_memory, warm_up=3, persistence=3)
-ANY_METRIC = SeriesRule(_out_of_range, warm_up=30, persistence=3)
+    enough_ns: int | None = None  # fewer confirm if they stand for this much time

@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rootward.events.incidents import Branch
-from rootward.events.windows import ServiceReport
-from rootward.times import DAY, HOUR
+from rootward.events.windows import NODE_PREFIX, ServiceReport
+from rootward.times import DAY, HOUR, SECOND
 
 if TYPE_CHECKING:
     import networkx
 
 _MAX_INSTANCES = 200
+_RECENT_WINDOWS = 48
+_LATELY_NS = 150 * SECOND
+_A_MOMENT_NS = 20 * SECOND
 
 
 @dataclass
@@ -25,12 +28,30 @@ class Edge:
 
 @dataclass
 class Service:
-    """`nodes` maps each instance to its node."""
+    """`nodes` maps each instance to its node. `windows` and `latencies` are its recent ones.
+
+    `idle_ns` is when it last showed life without serving, and `own_s` is its recent total of
+    time not spent waiting for a traced callee, over `requests`.
+    """
 
     last_ns: int
     namespace: str = ""
     callees: dict[str, Edge] = field(default_factory=dict)
     nodes: dict[str, str] = field(default_factory=dict)
+    windows: list[int] = field(default_factory=list)
+    latencies: list[float] = field(default_factory=list)
+    idle_ns: int = 0
+    has_status: bool = False
+    own_s: float = 0.0
+    requests: float = 0.0
+
+    def learn_requests(self, report: ServiceReport) -> None:
+        self.windows = [*self.windows, report.window_ns][-_RECENT_WINDOWS:]
+        self.latencies = [*self.latencies, report.latency_s][-_RECENT_WINDOWS:]
+        self.has_status = report.unknown < report.requests
+        waiting_s = sum(s * report.calls[callee] for callee, s in report.call_latency_s.items())
+        self.own_s = 0.9 * self.own_s + max(0.0, report.latency_s * report.requests - waiting_s)
+        self.requests = 0.9 * self.requests + report.requests
 
 
 @dataclass
@@ -46,6 +67,10 @@ class Topology:
             self._prune(now_ns)
         service = self.services.setdefault(report.service, Service(now_ns))
         service.last_ns, service.namespace = now_ns, report.namespace or service.namespace
+        if report.requests:
+            service.learn_requests(report)
+        else:
+            service.idle_ns = now_ns
         if report.nodes:
             service.nodes = dict(list((service.nodes | report.nodes).items())[-_MAX_INSTANCES:])
         for callee, calls in report.calls.items():
@@ -55,6 +80,44 @@ class Topology:
 
     def namespace_of(self, name: str) -> str:
         return self.services[name].namespace if name in self.services else ""
+
+    def latencies(self, name: str) -> dict[int, float]:
+        service = self.services.get(name, Service(0))
+        return dict(zip(service.windows, service.latencies, strict=True))
+
+    def stopped_serving(self, name: str, since_ns: int) -> bool:
+        """Whether it served until about then, and not after."""
+        windows = self.services.get(name, Service(0)).windows
+        return bool(windows) and -_LATELY_NS <= windows[-1] - since_ns <= _A_MOMENT_NS
+
+    def is_gone(self, name: str, since_ns: int) -> bool:
+        """Whether it stopped serving then, and has no metrics or logs to show that it lives."""
+        return self.stopped_serving(name, since_ns) and (
+            self.services[name].idle_ns < since_ns - _LATELY_NS
+        )
+
+    def node_of(self, name: str, instance: str) -> str:
+        """Of that instance, else of them all if they share one."""
+        if name.startswith(NODE_PREFIX):
+            return name.removeprefix(NODE_PREFIX)
+        nodes = self.services.get(name, Service(0)).nodes
+        return nodes.get(instance) or (min(nodes.values()) if len({*nodes.values()}) == 1 else "")
+
+    def serving_by_node(self, since_ns: int) -> dict[str, set[str]]:
+        by_node: dict[str, set[str]] = {}
+        for name, service in self.services.items():
+            if service.windows and service.windows[-1] >= since_ns:
+                for node in service.nodes.values():
+                    by_node.setdefault(node, set()).add(name)
+        return by_node
+
+    def slowest(self) -> tuple[str, float, float]:
+        """Who spends the most time of its own, how much on a request, and what share of all."""
+        total_s = sum(service.own_s for service in self.services.values())
+        if not total_s:
+            return "", 0.0, 0.0
+        name, service = max(sorted(self.services.items()), key=lambda item: item[1].own_s)
+        return name, service.own_s / service.requests, service.own_s / total_s
 
     def _prune(self, now_ns: int) -> None:
         self.pruned_ns, oldest_ns = now_ns, now_ns - DAY
@@ -91,6 +154,9 @@ class CallGraph:
 
     def __contains__(self, name: str) -> bool:
         return name in self._graph
+
+    def has_calls(self, name: str) -> bool:
+        return name in self._graph and bool(self._graph.degree(name))
 
     def below(self, name: str) -> set[str]:
         """All that `name` calls, directly or not."""

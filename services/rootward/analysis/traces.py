@@ -73,10 +73,14 @@ class Join:
         at = np.minimum(np.searchsorted(self._keys, wanted), len(self._keys) - 1)
         return np.where((self._keys[at] == wanted) & (span_id != 0), self._row_of_key[at], -1)
 
+    def reach_of(self, rows: Rows) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The earliest and the latest time of what may be joined to each span."""
+        start, end, reach = self.spans.start_ns[rows], self.spans.time_ns[rows], self._reach
+        return np.maximum(start - reach.skew_ns, end - reach.back_ns), end + reach.skew_ns
+
     def reaches(self, rows: Rows, time_ns: NDArray[np.int64]) -> Mask:
-        start, end = self.spans.start_ns[rows], self.spans.time_ns[rows]
-        earliest = np.maximum(start - self._reach.skew_ns, end - self._reach.back_ns)
-        return (earliest <= time_ns) & (time_ns <= end + self._reach.skew_ns)
+        earliest, latest = self.reach_of(rows)
+        return (earliest <= time_ns) & (time_ns <= latest)
 
     def count_children(self, which: Mask | None = None) -> Rows:
         parents = self.parent if which is None else self.parent[which]

@@ -21,7 +21,7 @@ _MAX_RECENT = 30  # while a change is gathering evidence
 _MAX_OUTCOMES = 500
 # Recovery counts once the fault, had it gone on, would have shown this many more times.
 _MISSED_EVENTS = 5
-_OVERWHELMING = 4  # times the opening score, which needs no second look
+_OVERWHELMING = 1.5  # times the opening score, which needs no second look
 _ANCHOR_EVENTS = 50
 _ANCHOR_DOUBLES_NS = 2 * HOUR
 
@@ -174,7 +174,5 @@ def _weigh(shift: Shift, previous: Shift | None, rule: Rule, warm_ns: int) -> No
         if not rule.stands_alone(shift):
             return
         needed = 2 * max(needed, settings.min_windows)
-    is_certain = (
-        score >= _OVERWHELMING * settings.open_score or shift.streak >= settings.min_windows
-    )
+    is_certain = score >= _OVERWHELMING * settings.open_score or shift.streak >= 2
     shift.confirmed = is_certain and shift.bad_windows >= needed

@@ -28,4 +28,7 @@ def _assignment(key: str, value: Any) -> str:
         return f"# {key} is not set"
     if isinstance(value, SecretStr):
         return f"# {key} is set, and hidden"
+    if isinstance(value, dict):
+        pairs = (f"{json.dumps(name)} = {json.dumps(one)}" for name, one in value.items())
+        return f"{key} = {{{', '.join(pairs)}}}"
     return f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}"

@@ -8,7 +8,7 @@ from rootward.detector.service import ServiceDetector
 from rootward.detector.state import OpenWindows, ServiceBaselines
 from rootward.events.handler import Handler
 from rootward.events.telemetry import Metric
-from rootward.events.windows import Progress, Report, ServiceReport, Summary, Tally
+from rootward.events.windows import NODE_PREFIX, Progress, Report, ServiceReport, Summary, Tally
 from rootward.settings.model import Settings
 from rootward.times import DAY, nanoseconds
 
@@ -77,9 +77,9 @@ class Detector(Handler):
         points: defaultdict[tuple[int, str], list[Metric]] = defaultdict(list)
         for metrics in waiting.metrics:
             for point in metrics.pick(metrics.time_ns < through_ns).rows():
-                if point.service:  # else it is about a node or a namespace
+                if point.service or point.node:  # else it is about a whole namespace
                     window_ns = point.time_ns - point.time_ns % self._length_ns
-                    points[window_ns, point.service].append(point)
+                    points[window_ns, point.service or NODE_PREFIX + point.node].append(point)
         waiting.tallies = [
             one.take(later)
             for one in waiting.tallies

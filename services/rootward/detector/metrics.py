@@ -1,23 +1,65 @@
-"""Turns a window's metric points into one value for each series."""
+"""Turns a window's metric points into one value for each series: a share, if it has a limit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from math import isfinite
 
-from rootward.analysis.meanings import meaning_of
+from rootward.analysis.meanings import Role, meaning_of
 from rootward.analysis.series import Series
-from rootward.detector.state import Reading, WatchedSeries
+from rootward.detector.state import Reading, ServiceBaselines, WatchedSeries
 from rootward.events.telemetry import Metric, MetricKind
-from rootward.events.windows import SignalKind
+from rootward.events.windows import NODE_PREFIX
+from rootward.settings.model import DetectionSettings
 from rootward.times import SECOND
 
 _LARGEST = 1e100  # beyond this, squares overflow
+_CONTAINER = re.compile(r"(?:^|,)(?:k8s\.)?container(?:[._]name)?=([^,]*)")
+_BASE_UNITS = {Role.CPU: "cores", Role.MEMORY: "bytes"}
+_DENOMINATORS = {Role.CPU_LIMIT, Role.MEMORY_LIMIT, Role.CPU_QUOTA, Role.CPU_PERIOD, Role.PERIODS}
+_AS_SHARE = {
+    Role.CPU: (Role.CPU_LIMIT, Role.CPU_SHARE),
+    Role.MEMORY: (Role.MEMORY_LIMIT, Role.MEMORY_SHARE),
+    Role.THROTTLED_PERIODS: (Role.PERIODS, Role.THROTTLED_SHARE),
+}
 
 
 def window_values(
-    points: Iterable[Metric], watched: dict[str, WatchedSeries], limit: int
+    points: Iterable[Metric], known: ServiceBaselines, settings: DetectionSettings
 ) -> Iterator[tuple[WatchedSeries, float]]:
-    """Adds series to `watched`, up to `limit`, and moves their running totals on."""
+    """Adds series to `known`, and moves their running totals on."""
+    measured = list(_measure(points, known, settings))
+    for watched, value in measured:
+        if watched.role in _DENOMINATORS:
+            known.limits[f"{watched.scope}\t{watched.role}"] = value
+            watched.series.last_ns = known.last_ns
+    for watched, value in measured:
+        if watched.role in _AS_SHARE:
+            denominator, share = _AS_SHARE[watched.role]
+            if limit := _limit(known, watched.scope, denominator):
+                if watched.share_of is None:  # what it learned so far is in another unit
+                    watched.share_of, watched.series = share, Series(watched.series.last_ns)
+                value /= limit
+            elif watched.share_of:
+                continue
+        if watched.role is Role.SUCCESS_SHARE:
+            value = 1 - value
+        if watched.role not in _DENOMINATORS:
+            yield watched, value
+
+
+def _limit(known: ServiceBaselines, scope: str, role: Role) -> float:
+    def of(part: Role) -> float:
+        return max(0.0, known.limits.get(f"{scope}\t{part}", 0.0))
+
+    if role is Role.CPU_LIMIT and not of(role) and of(Role.CPU_PERIOD):
+        return of(Role.CPU_QUOTA) / of(Role.CPU_PERIOD)
+    return of(role)
+
+
+def _measure(
+    points: Iterable[Metric], known: ServiceBaselines, settings: DetectionSettings
+) -> Iterator[tuple[WatchedSeries, float]]:
     by_series: defaultdict[str, dict[int, Metric]] = defaultdict(dict)
     for point in points:
         if abs(point.value) < _LARGEST and isfinite(point.observations):
@@ -25,23 +67,32 @@ def window_values(
             by_series[f"{point.name}\t{point.labels}\t{point.instance}"][point.time_ns] = point
     for key, by_time in sorted(by_series.items()):
         in_order = [by_time[time_ns] for time_ns in sorted(by_time)]
-        first = in_order[0]
-        meaning = meaning_of(first.name, first.unit, first.labels)
-        if key not in watched:
-            if len(watched) >= limit:
+        if key not in known.series:
+            if len(known.series) >= settings.max_baselines:
                 continue
-            watched[key] = _watch(first, meaning.kind)
-        values = [value for point in in_order if (value := _value(point, watched[key])) is not None]
+            known.series[key] = _watch(in_order[0], known.service, settings)
+        watched = known.series[key]
+        values = [value for point in in_order if (value := _value(point, watched)) is not None]
         if values:
-            yield watched[key], sum(values) / len(values) * meaning.scale
+            yield watched, _scaled(sum(values) / len(values), watched)
 
 
-def _watch(point: Metric, kind: SignalKind) -> WatchedSeries:
+def _scaled(value: float, watched: WatchedSeries) -> float:
+    if watched.role in (Role.SUCCESS_SHARE, Role.ERROR_SHARE) and value * watched.scale > 1.5:
+        watched.scale, watched.series = 0.01, Series(watched.series.last_ns)  # percent, unsaid
+    return value * watched.scale
+
+
+def _watch(point: Metric, service: str, settings: DetectionSettings) -> WatchedSeries:
+    on_node = service.startswith(NODE_PREFIX)
+    role, scale = meaning_of(point.name, point.unit, point.labels, on_node, settings.metrics)
     name = f"{point.name}{{{point.labels}}}" if point.labels else point.name
-    is_rate = point.kind in (MetricKind.COUNTER, MetricKind.DELTA)
-    unit = point.unit if point.unit != "1" else ""
-    unit = "share" if kind is not SignalKind.METRIC else f"{unit}/s" if is_rate else unit
-    return WatchedSeries(kind, name, unit, point.instance, Series(point.time_ns))
+    unit = point.unit.removeprefix("1") if scale == 1 else _BASE_UNITS.get(role, "")
+    if point.kind in (MetricKind.COUNTER, MetricKind.DELTA):
+        unit += "/s"
+    container = _CONTAINER.search(point.labels)
+    scope = f"{point.instance}\t{container[1] if container else ''}"
+    return WatchedSeries(role, name, unit, point.instance, Series(point.time_ns), scale, scope)
 
 
 def _value(point: Metric, watched: WatchedSeries) -> float | None:

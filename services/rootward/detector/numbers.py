@@ -1,9 +1,12 @@
 """Signals from series of numbers: a service's metrics, latency and error rate."""
 
 from collections.abc import Iterator
+from math import log2
 
-from rootward.analysis import histogram, series
-from rootward.analysis.series import Series
+from rootward.analysis import histogram
+from rootward.analysis import series_rules as rules
+from rootward.analysis.meanings import Role
+from rootward.analysis.series import Excursion, Series
 from rootward.detector.metrics import window_values
 from rootward.detector.state import ServiceBaselines, WatchedSeries
 from rootward.detector.window import Window
@@ -15,13 +18,19 @@ from rootward.times import DAY, nanoseconds
 _MIN_REQUESTS = 5  # in fewer, a window's latency says more about the mix than about the service
 MIN_FAILURES = 3
 
-_RULES = {
-    SignalKind.LATENCY: series.LATENCY,
-    SignalKind.ERROR_RATE: series.ERROR_RATE,
-    SignalKind.CPU: series.CPU,
-    SignalKind.MEMORY: series.MEMORY,
-    SignalKind.METRIC: series.ANY_METRIC,
+_JUDGED = {
+    Role.CPU_SHARE: (SignalKind.CPU, rules.CPU),
+    Role.THROTTLED_SHARE: (SignalKind.THROTTLING, rules.THROTTLING),
+    Role.MEMORY_SHARE: (SignalKind.MEMORY, rules.MEMORY),
+    Role.CPU: (SignalKind.CPU_USE, rules.MEASURE),
+    Role.MEMORY: (SignalKind.MEMORY_USE, rules.MEASURE),
+    Role.LATENCY: (SignalKind.LATENCY, rules.MEASURE),
+    Role.ERROR_SHARE: (SignalKind.ERROR_RATE, rules.ERROR_RATE),
+    Role.SUCCESS_SHARE: (SignalKind.ERROR_RATE, rules.ERROR_RATE),
+    Role.UNKNOWN: (SignalKind.METRIC, rules.ANY_METRIC),
+    Role.TRAFFIC: (SignalKind.METRIC, rules.ANY_METRIC),
 }
+_SATURATION = {Role.CPU_SHARE, Role.THROTTLED_SHARE, Role.MEMORY_SHARE}
 
 
 class NumberWatch:
@@ -31,29 +40,40 @@ class NumberWatch:
     def observe(self, known: ServiceBaselines, window: Window, points: list[Metric]) -> None:
         settings, now_ns = self._settings, window.window_ns
         self._make_room(known, now_ns)
-        measured = window_values(points, known.series, settings.max_baselines)
-        for watched, value in (*self._request_values(known, window), *measured):
-            watched.series.observe(now_ns, value, _RULES[watched.kind], settings)
+        for watched, value in self._request_values(known, window):
+            rule = rules.LATENCY if watched.role is Role.LATENCY else rules.ERROR_RATE
+            watched.series.observe(now_ns, value, rule, settings)
+        values = list(window_values(points, known, settings))
+        traffic = [value for watched, value in values if watched.role is Role.TRAFFIC]
+        for watched, value in values:
+            # Tables write a success rate of 0 for a time without requests.
+            is_idle = watched.role is Role.SUCCESS_SHARE and value == 1 and 0 in traffic
+            if watched.meaning in _JUDGED and not is_idle:
+                watched.series.observe(now_ns, value, _JUDGED[watched.meaning][1], settings)
+            else:
+                watched.series.last_ns = now_ns
 
     def signals(self, known: ServiceBaselines) -> Iterator[Signal]:
+        settings = self._settings
         for key, watched in known.series.items():
             if (excursion := watched.series.excursion) is None:
                 continue
-            may_open = watched.kind is not SignalKind.METRIC or not _is_understood(known)
-            lasts_ns = max(nanoseconds(self._settings.silence_s), 3 * watched.series.interval_ns)
+            z = max(abs(excursion.z), settings.z_threshold)
+            lasts_ns = max(nanoseconds(settings.silence_s), 3 * watched.series.interval_ns)
             yield Signal(
-                watched.kind,
+                _JUDGED[watched.meaning][0],
                 known.service,
                 watched.name,
                 "",
-                score=round(min(abs(excursion.z), 10) ** 2 / 2, 3),
-                confirmed=excursion.confirmed and may_open,
+                score=round(settings.open_score * log2(1 + min(z, 1e4)) / 2, 3),
+                confirmed=excursion.confirmed and _may_open(watched, excursion, known),
                 since_ns=excursion.since_ns,
-                last_ns=watched.series.last_ns,
+                last_ns=excursion.last_ns,
                 expires_ns=watched.series.last_ns + lasts_ns,
                 before=excursion.usual,
                 after=excursion.value,
-                unit=watched.unit,
+                unit="share" if watched.meaning.endswith("_share") else watched.unit,
+                z=z,
                 events=excursion.bad,
                 trace_id=watched.example,
                 facet=key,
@@ -69,6 +89,10 @@ class NumberWatch:
                 for key, one in known.series.items()
                 if one.series.last_ns >= oldest_ns - one.series.interval_ns
             }
+            scopes = {one.scope for one in known.series.values()}
+            known.limits = {
+                k: v for k, v in known.limits.items() if k.rpartition("\t")[0] in scopes
+            }
 
     def _request_values(
         self, known: ServiceBaselines, window: Window
@@ -78,19 +102,32 @@ class NumberWatch:
             return
         latency = histogram.geometric_mean(requests.counts)
         slowest = requests.examples.get(max(requests.counts), "")
-        values = [(SignalKind.LATENCY, latency, "s", slowest)]
+        values = [(Role.LATENCY, latency, "s", slowest)]
         if not 0 < window.failures < MIN_FAILURES or window.failures < requests.total / 100:
             rate = window.failures / requests.total
-            values.append((SignalKind.ERROR_RATE, rate, "share", window.failed_example))
-        for kind, value, unit, example in values:
-            if kind not in known.series:
-                known.series[kind] = WatchedSeries(kind, "", unit, "", Series(window.window_ns))
-            watched = known.series[kind]
+            values.append((Role.ERROR_SHARE, rate, "", window.failed_example))
+        for role, value, unit, example in values:
+            if role not in known.series:
+                known.series[role] = WatchedSeries(role, "", unit, "", Series(window.window_ns))
+            watched = known.series[role]
             if watched.series.excursion is None:
                 watched.example = example
             yield watched, value
 
 
-def _is_understood(known: ServiceBaselines) -> bool:
-    recognised = any(one.kind is not SignalKind.METRIC for one in known.series.values())
-    return recognised or known.has_spans
+def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaselines) -> bool:
+    """Of many metrics one is always odd. So a vague one counts only if none better is known."""
+    role = watched.meaning
+    if role in _SATURATION or not watched.name:
+        return True
+    roles = {one.meaning for one in known.series.values()}
+    if role is Role.UNKNOWN:
+        return not known.has_spans and roles <= {Role.UNKNOWN, Role.TRAFFIC, Role.IGNORED}
+    if role is Role.TRAFFIC:  # more of it is no fault
+        return not known.has_spans and len(known.series) == 1 and excursion.value < excursion.usual
+    if role in (Role.CPU, Role.MEMORY):
+        busier = any(
+            one.role is Role.TRAFFIC and one.series.excursion for one in known.series.values()
+        )
+        return not (known.has_spans or busier or roles & _SATURATION)
+    return not known.has_spans

@@ -74,6 +74,6 @@ class ServiceDetector:
         failing = signal.kind in _ABOUT_FAILURES and window.failures >= MIN_FAILURES
         error_rate = window.failures / requests if failing else 0.0
         # The square root of twice a log-likelihood ratio is on the scale of a z-score.
-        z = sqrt(2 * signal.score)
+        z = signal.z or sqrt(2 * signal.score)
         anomaly = anomaly_score(z, error_rate, window.unknown / requests, self._settings)
         return replace(signal, severity=severity_of(anomaly, self._settings))

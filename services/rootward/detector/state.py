@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from rootward.analysis.frontier import Frontier
 from rootward.analysis.logins import Attempts
+from rootward.analysis.meanings import Role
 from rootward.analysis.series import Series
 from rootward.analysis.tracks import Track
 from rootward.events.telemetry import Metrics
@@ -32,15 +33,25 @@ class Reading:
 
 @dataclass
 class WatchedSeries:
-    """A metric, or the latency or error rate of a service's requests."""
+    """A metric, or with no name the latency or error rate of a service's requests.
 
-    kind: SignalKind
+    `scope` is its container. Once that has a limit, the series is the share `share_of` of it.
+    """
+
+    role: Role
     name: str
     unit: str
     instance: str
     series: Series
+    scale: float = 1.0
+    scope: str = ""
+    share_of: Role | None = None
     reading: Reading | None = None
     example: str = ""
+
+    @property
+    def meaning(self) -> Role:
+        return self.share_of or self.role
 
 
 @dataclass
@@ -54,6 +65,7 @@ class ServiceBaselines:
     has_spans: bool = False
     subjects: dict[str, TrackedSubject] = field(default_factory=dict)
     series: dict[str, WatchedSeries] = field(default_factory=dict)
+    limits: dict[str, float] = field(default_factory=dict)
     callees: dict[str, str] = field(default_factory=dict)
     logins: dict[str, Attempts] = field(default_factory=dict)
 

@@ -7,7 +7,16 @@ from typing import NamedTuple
 from rootward.analysis import histogram
 from rootward.analysis.samples import Sample
 from rootward.events.telemetry import Level
-from rootward.events.windows import END, FAILED_END, FAILED_STEP, Measure, Sequence, SignalKind, Tally
+from rootward.events.windows import (
+    END,
+    ERROR_HANDLER,
+    FAILED_END,
+    FAILED_STEP,
+    Measure,
+    Sequence,
+    SignalKind,
+    Tally,
+)
 
 FAILED = "failed"
 ANY_ERROR = "any error"
@@ -115,16 +124,16 @@ class Window:
             return  # what follows an error is the error's doing
         step = f"{Sequence(tally.bucket).name.lower()}\t{tally.detail}"
         ends = self._sample(SignalKind.ENDS_EARLY, tally.subject, step)
-        # Failed child spans have signals of their own, which know where the failure began.
-        in_log = tally.bucket == Sequence.LOGS
-        fails = self._sample(SignalKind.STEP_FAILS, tally.subject, step) if in_log else Sample(0)
+        fails = self._sample(SignalKind.STEP_FAILS, tally.subject, step)
         if tally.measure == Measure.STEP:
             ends.grow(tally.number)
             fails.grow(tally.number)
         elif tally.then == END:
             ends.count(END, tally.number, tally.example)
         elif tally.then.startswith(FAILED_STEP):
-            if tally.then != FAILED_END:
+            # Spans that say they failed have signals of their own, which know where it began.
+            is_told = tally.bucket == Sequence.LOGS or ERROR_HANDLER.search(tally.then)
+            if is_told and tally.then != FAILED_END:
                 fails.count(tally.then.removeprefix(FAILED_STEP), tally.number, tally.example)
             # When an error stops, its spans end there instead, which is no early return.
             ends.total = max(ends.total - tally.number, ends.counts.get(END, 0.0))

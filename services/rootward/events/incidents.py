@@ -50,6 +50,7 @@ class Cause:
     kind: str
     confidence: float
     evidence: list[Evidence]
+    instance: str = ""  # the replica, if the evidence is about one
 
 
 @dataclass(frozen=True)
@@ -80,5 +81,6 @@ class Incident:
     affected: list[str] = field(default_factory=list)
     fault_tree: list[Branch] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+    repeats_false: str = ""  # an incident like it that was marked false, which lowered its severity
     # A sparse vector of what was seen, by which similar incidents are recalled.
     symptoms: dict[str, float] = field(default_factory=dict)

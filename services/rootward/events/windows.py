@@ -1,5 +1,6 @@
 """What the stages tell each other about closed windows."""
 
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
@@ -51,7 +52,12 @@ class Sequence(IntEnum):
 START, END = "<start>", "<end>"
 # Begins the name of a step that is a failed child span or an error in the log.
 FAILED_STEP = "<error> "
+ERROR_HANDLER = re.compile(r"(?:[./ ]|^|handle|on)(?:error|exception)$", re.IGNORECASE)
 FAILED_END = FAILED_STEP + END  # the span itself failed
+
+
+# Begins the name under which a node is watched like a service.
+NODE_PREFIX = "node:"
 
 
 class Tally(NamedTuple):
@@ -108,8 +114,12 @@ class SignalKind(StrEnum):
     LOG_ERRORS = "log_errors"  # an error pattern is new, or a larger share of the log
     LOG_BURST = "log_burst"  # a log of mostly errors grows much faster
     BRUTE_FORCE = "brute_force"  # subject: the source of many failed logins
-    CPU = "cpu"  # subject: the metric
-    MEMORY = "memory"  # subject: the metric
+    CPU = "cpu"  # subject, from here on: the metric
+    THROTTLING = "throttling"
+    MEMORY = "memory"
+    CPU_USE = "cpu_use"  # far above the usual, with no limit to compare it with
+    MEMORY_USE = "memory_use"
+    SILENCE = "silence"  # subject: a callee that is no longer called, or none for the service
 
 
 @dataclass(frozen=True)
@@ -134,6 +144,7 @@ class Signal:
     before: float | None
     after: float
     unit: str = ""
+    z: float = 0.0
     events: int = 0
     total: int = 0
     trace_id: str = ""

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from hashlib import blake2b
 
-from rootward.analysis.ranking import SYMPTOMS
+from rootward.analysis.blame import SYMPTOMS
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.incidents import Incident, Status
 from rootward.events.windows import Signal, SignalKind
 from rootward.observer import wording
-from rootward.observer.diagnosis import diagnose
+from rootward.observer.diagnosis import best_guess, diagnose, rate
 from rootward.observer.grouping import Grouping, began_near, start_of
 from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
@@ -25,7 +25,7 @@ class Casework:
     def __init__(self, state: StreamState, settings: Settings, now_ns: int) -> None:
         self._state, self._settings, self._now_ns = state, settings, now_ns
         self._graph = CallGraph(state.topology, settings.incidents.pagerank_damping)
-        self._grouping = Grouping(state, self._graph, settings.incidents)
+        self._grouping = Grouping(state, self._graph, settings)
         self._published = {case.incident.id: case.incident for case in state.cases}
 
     def take_focus(self, focus_ns: int) -> None:
@@ -38,7 +38,7 @@ class Casework:
         for signal in sorted(confirmed, key=lambda one: (one.kind in SYMPTOMS, -one.score)):
             if case := next((one for one in self._state.cases if signal.key in one.signals), None):
                 case.signals[signal.key] = signal
-            elif not self._grouping.awaits_cause(signal):
+            elif self._grouping.is_ripe(signal):
                 self._take_new(signal)
 
     def take_alert(self, alert: Alert) -> None:
@@ -139,9 +139,10 @@ class Casework:
             self._diagnose(case)
 
     def _diagnose(self, case: Case) -> None:
-        signals = self._grouping.evidence_for(case)
-        most = self._settings.incidents.fault_tree_size
-        case.incident = diagnose(case, signals, self._graph, most)
+        diagnose(case, self._grouping.evidence_for(case), self._graph, self._settings)
+        if self._state.focus_ns is not None and not case.incident.causes:
+            case.incident = replace(case.incident, causes=best_guess(self._graph))
+        rate(case, self._state.false_alarms)
 
     def _resolve_if_over(self, case: Case) -> None:
         """For a case none of whose signals stands."""

@@ -1,18 +1,21 @@
 """Decides which open incident a signal or an alert belongs to, and which evidence bears on one."""
 
 from dataclasses import replace
+from functools import cached_property
 
-from rootward.analysis.ranking import SYMPTOMS, blamed, overlap
+from rootward.analysis.blame import ERRORS, SYMPTOMS, blamed, overlap, weight
+from rootward.analysis.crowds import Crowd, crowds
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.windows import Signal
 from rootward.observer.state import Case, StreamState
-from rootward.settings.model import IncidentSettings
+from rootward.settings.model import Settings
 from rootward.times import SECOND, nanoseconds
 
 # Metrics are often a minute apart, so a change can show that much after it began.
-_NEAR_BEFORE_NS, _NEAR_AFTER_NS = 60 * SECOND, 120 * SECOND
+_NEAR_BEFORE_NS, _NEAR_AFTER_NS = 90 * SECOND, 120 * SECOND
 _FAR_WEIGHT = 0.1
+_PAST_WEIGHT = 0.25
 
 
 def start_of(alert: Alert) -> int:
@@ -31,10 +34,11 @@ def _coincides(case: Case, signal: Signal) -> bool:
 
 
 class Grouping:
-    def __init__(self, state: StreamState, graph: CallGraph, settings: IncidentSettings) -> None:
+    def __init__(self, state: StreamState, graph: CallGraph, settings: Settings) -> None:
         self._state, self._graph = state, graph
-        self._merge_ns = nanoseconds(settings.merge_s)
-        self._lookback_ns = nanoseconds(settings.lookback_s)
+        self._merge_ns = nanoseconds(settings.incidents.merge_s)
+        self._lookback_ns = nanoseconds(settings.incidents.lookback_s)
+        self._open_score = settings.detection.open_score
 
     def case_of_signal(self, signal: Signal) -> Case | None:
         suspect = blamed(signal, self._state.standing_signals(), self._graph)
@@ -47,17 +51,27 @@ class Grouping:
         )
         return next((case for case in cases if self._takes_signal(case, signal, suspect)), None)
 
-    def awaits_cause(self, signal: Signal) -> bool:
-        """Whether a fresh symptom may belong to a signal below it that is not yet confirmed."""
+    def is_ripe(self, signal: Signal) -> bool:
+        """Whether a confirmed signal should now open or join an incident."""
+        if signal.kind in ERRORS:  # one about another service counts less
+            return weight(signal, self._graph) >= self._open_score
         if signal.kind not in SYMPTOMS or self._state.now_ns - signal.since_ns > _NEAR_AFTER_NS:
-            return False
-        return any(
+            return True
+        # A fresh symptom waits if a signal below it, not yet confirmed, may be its cause.
+        return not any(
             not other.confirmed
             and other.kind not in SYMPTOMS
             and abs(other.since_ns - signal.since_ns) <= _NEAR_BEFORE_NS
             and other.service in {signal.service, *self._graph.below(signal.service)}
             for other in self._state.standing_signals()
         )
+
+    @cached_property
+    def _crowds(self) -> list[Crowd]:
+        return crowds(self._state.standing_signals(), self._graph)
+
+    def _with_neighbours(self, name: str) -> set[str]:
+        return {name}.union(*(one.members for one in self._crowds if name in one.members))
 
     def case_of_alert(self, alert: Alert) -> Case | None:
         cases = sorted(self._state.cases, key=lambda case: case.suspect != alert.service)
@@ -74,7 +88,7 @@ class Grouping:
             if key not in taken or seen.signal.kind in SYMPTOMS
             if seen.last_ns >= self._anchor(case) - _NEAR_BEFORE_NS
         }
-        signals = [signal for _, signal in sorted((nearby | case.signals).items())]
+        signals = self._faded([signal for _, signal in sorted((nearby | case.signals).items())])
         if self._state.focus_ns is not None:
             return [self._by_nearness(signal, self._state.focus_ns) for signal in signals]
         return [
@@ -84,6 +98,17 @@ class Grouping:
             or self._bears_on(case, blamed(signal, signals, self._graph), signal)
         ]
 
+    def _faded(self, signals: list[Signal]) -> list[Signal]:
+        """While some trouble goes on, what has passed counts less."""
+        standing = {signal.key for signal in self._state.standing_signals()}
+        going_on = (weight(one, self._graph) for one in signals if one.key in standing)
+        if max(going_on, default=0) < self._open_score / 2:
+            return signals
+        return [
+            one if one.key in standing else replace(one, score=one.score * _PAST_WEIGHT)
+            for one in signals
+        ]
+
     def _anchor(self, case: Case) -> int:
         """An alert that has fired for days is diagnosed from what is wrong now."""
         return max(case.incident.began_ns, case.incident.opened_ns - self._lookback_ns)
@@ -91,6 +116,8 @@ class Grouping:
     def _by_nearness(self, signal: Signal, focus_ns: int) -> Signal:
         if began_near(signal, focus_ns):
             return signal
+        if signal.since_ns < focus_ns <= signal.last_ns:  # people notice trouble late
+            return replace(signal, score=signal.score * _PAST_WEIGHT, confirmed=False)
         return replace(signal, score=signal.score * _FAR_WEIGHT, confirmed=False)
 
     def _bears_on(self, case: Case, suspect: str, signal: Signal) -> bool:
@@ -99,6 +126,7 @@ class Grouping:
                 return False
             owned = case.signals.values()
             involved = {case.suspect, *(blamed(one, owned, self._graph) for one in owned)}
+            involved = involved.union(*map(self._with_neighbours, involved))
             return any(self._graph.on_one_path(suspect, name) for name in involved)
         return any(self._could_cause(alert, suspect, signal) for alert in case.alerts.values())
 
@@ -123,11 +151,18 @@ class Grouping:
             )
         if not _coincides(case, signal):
             return False
-        if signal.kind in SYMPTOMS and case.suspect in self._graph.below(suspect):
+        blamed_ones = self._with_neighbours(case.suspect)
+        if signal.kind in SYMPTOMS and blamed_ones & self._graph.below(suspect):
             return True
-        same_edge = case.suspect in (signal.service, signal.subject)
-        related = same_edge or self._graph.on_one_path(suspect, case.suspect)
-        return related and self._is_near(case, signal.since_ns)
+        related = bool(blamed_ones & {signal.service, signal.subject}) or any(
+            self._graph.on_one_path(suspect, name) for name in blamed_ones
+        )
+        # With no calls to go by, a symptom is taken to belong to what happens at the same time.
+        is_vague = signal.kind in SYMPTOMS or all(s.kind in SYMPTOMS for s in case.signals.values())
+        unplaced = is_vague and not (
+            self._graph.has_calls(suspect) and self._graph.has_calls(case.suspect)
+        )
+        return (related or unplaced) and self._is_near(case, signal.since_ns)
 
     def _takes_alert(self, case: Case, alert: Alert) -> bool:
         if self._state.focus_ns is not None:

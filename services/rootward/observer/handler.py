@@ -7,6 +7,7 @@ from rootward.analysis.frontier import EndedStreams
 from rootward.events.alerts import Alert, Focus
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback
 from rootward.events.windows import Report
 from rootward.observer.state import StreamState
 from rootward.observer.timeline import Timeline
@@ -21,13 +22,16 @@ class Observer(Handler):
         self._ended = EndedStreams()
 
     def handle(self, event: object, offset: int) -> list[Incident]:
-        if not isinstance(event, Report | Alert | Focus) or event.stream in self._ended:
+        if not isinstance(event, Report | Alert | Focus | Feedback) or event.stream in self._ended:
             return []
         state = self._streams.setdefault(event.stream, StreamState(event.stream))
         if isinstance(event, Focus):
             state.focus_ns = event.time_ns
             return []
         timeline = Timeline(state, self._settings)
+        if isinstance(event, Feedback):
+            timeline.take_feedback(event)
+            return []
         if isinstance(event, Alert):
             return timeline.take_alert(event)
         # Of several revisions that one report brings, only the last is worth sending.

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 
 from rootward.analysis.frontier import Frontier
+from rootward.analysis.silence import Pulses
 from rootward.analysis.topology import Topology
-from rootward.events.alerts import Alert, AlertKind
+from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.incidents import Incident
 from rootward.events.windows import ServiceReport, Signal
 
 
 @dataclass
 class Sighting:
-    """A signal at its strongest, and when it last stood."""
+    """A signal as it last stood, and when that was."""
 
     signal: Signal
     last_ns: int
@@ -26,10 +27,8 @@ class Case:
     signals: dict[str, Signal] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
     calm_since_ns: int | None = None
-
-    @property
-    def suspect(self) -> str:
-        return self.incident.causes[0].entity.name if self.incident.causes else ""
+    suspect: str = ""
+    severity: Severity = Severity.LOW  # the worst so far, whatever people said of its like
 
     @property
     def is_about_monitoring(self) -> bool:
@@ -49,6 +48,8 @@ class StreamState:
     focus_ns: int | None = None
     focus_opened: bool = False
     topology: Topology = field(default_factory=Topology)
+    pulses: Pulses = field(default_factory=Pulses)
+    false_alarms: dict[str, dict[str, float]] = field(default_factory=dict)
     standing: dict[str, list[Signal]] = field(default_factory=dict)
     sightings: dict[str, Sighting] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)

@@ -4,18 +4,20 @@ Nothing depends on when reports happen to arrive, so every runtime decides the s
 """
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 from rootward.events.alerts import Alert
 from rootward.events.incidents import Incident
+from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
-from rootward.events.windows import Report, ServiceReport, Signal
+from rootward.events.windows import Report, ServiceReport, SignalKind
 from rootward.observer.casework import Casework, recovery_due
 from rootward.observer.state import Sighting, StreamState
 from rootward.settings.model import Settings
-from rootward.times import DAY, LATEST, SECOND, nanoseconds
+from rootward.times import DAY, LATEST, nanoseconds
 
-_SAME_EPISODE_NS = 60 * SECOND
+_SILENCES = ""  # they stand under no service, since a silent one sends no report
+_MOST_FALSE_ALARMS = 200
 
 
 class Timeline:
@@ -37,6 +39,13 @@ class Timeline:
         casework.take_alert(alert)
         return casework.conclude()
 
+    def take_feedback(self, feedback: Feedback) -> None:
+        marked = self._state.false_alarms
+        marked.pop(feedback.incident_id, None)
+        if feedback.verdict is Verdict.FALSE:
+            marked[feedback.incident_id] = feedback.symptoms
+        self._state.false_alarms = dict(list(marked.items())[-_MOST_FALSE_ALARMS:])
+
     def take_report(self, report: Report) -> Iterator[Incident]:
         state, windows = self._state, self._settings.windows
         new_from_ns = state.frontier.admit(report.progress)
@@ -52,8 +61,7 @@ class Timeline:
         for window_ns, reports in groupby(due, key=lambda one: one.window_ns):
             known_ns = window_ns + nanoseconds(windows.length_s) + wait_ns
             yield from self._meet_deadlines(known_ns - 1)
-            for one in reports:
-                self._absorb(one, known_ns)
+            self._absorb({one.service: one for one in reports}, known_ns)
             yield from self._decide(known_ns)
         if through_ns:
             yield from self._meet_deadlines(through_ns + wait_ns)
@@ -61,14 +69,17 @@ class Timeline:
             while (due_ns := min(self._appointments(), default=LATEST)) < LATEST:
                 yield from self._decide(max(due_ns, state.now_ns))
 
-    def _absorb(self, report: ServiceReport, now_ns: int) -> None:
-        state = self._state
-        state.topology.learn(report)
-        state.standing[report.service] = report.signals
-        for signal in report.signals:
-            seen = state.sightings.get(signal.key)
-            best = seen.signal if seen and _outweighs(seen.signal, signal) else signal
-            state.sightings[signal.key] = Sighting(best, now_ns)
+    def _absorb(self, reports: dict[str, ServiceReport], now_ns: int) -> None:
+        state, detection = self._state, self._settings.detection
+        fresh = {name: report.signals for name, report in reports.items()}
+        for report in reports.values():
+            state.topology.learn(report)
+        if SignalKind.SILENCE not in detection.disabled_signals:
+            state.pulses.observe(reports, state.topology, detection)
+            fresh[_SILENCES] = [s for s in state.pulses.signals(detection) if s.expires_ns > now_ns]
+        state.standing |= fresh
+        for signal in chain.from_iterable(fresh.values()):
+            state.sightings[signal.key] = Sighting(signal, now_ns)
 
     def _appointments(self) -> Iterator[int]:
         """What must be dealt with even if the data ends first."""
@@ -111,8 +122,3 @@ class Timeline:
         for alert in due:
             casework.take_alert(alert)
         return casework.conclude()
-
-
-def _outweighs(earlier: Signal, later: Signal) -> bool:
-    same_episode = abs(earlier.since_ns - later.since_ns) <= _SAME_EPISODE_NS
-    return same_episode and (earlier.confirmed, earlier.score) > (later.confirmed, later.score)

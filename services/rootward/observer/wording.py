@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from rootward.analysis.ranking import SYMPTOMS, Suspect
+from rootward.analysis.blame import ERRORS, SATURATION, SYMPTOMS
+from rootward.analysis.ranking import Suspect
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.incidents import Evidence
-from rootward.events.windows import START, Signal, SignalKind
+from rootward.events.windows import NODE_PREFIX, START, Signal, SignalKind
 from rootward.times import clock
 
+_METRIC_FACT = "{subject} of {instance} reached {after}"
 _FACTS = {
     SignalKind.GAP: "{events} of {total} calls from {service} to {subject} lost {after} "
     "between client and server",
@@ -21,7 +23,7 @@ _FACTS = {
     "with no failure reported by {subject}",
     SignalKind.ENDS_EARLY: "{events} of {total} spans of {subject} ({after}) ended with no error "
     "{step}",
-    SignalKind.STEP_FAILS: "{events} of {total} spans of {subject} ({after}) logged an error "
+    SignalKind.STEP_FAILS: "{events} of {total} spans of {subject} ({after}) ran into an error "
     "{step}",
     SignalKind.LOG_ERRORS: "{novelty} logged {events} times ({after} of the log)",
     SignalKind.LOG_BURST: "{events} errors logged, {after}",
@@ -30,7 +32,9 @@ _FACTS = {
     SignalKind.ERROR_RATE: "up to {after} of the requests to {service} failed",
     SignalKind.CPU: "{instance} used {after} of its CPU ({subject})",
     SignalKind.MEMORY: "{instance} used {after} of its memory ({subject})",
-    SignalKind.METRIC: "{subject} of {instance} reached {after}",
+    SignalKind.THROTTLING: "{instance} was throttled in {after} of its CPU periods ({subject})",
+    SignalKind.SILENCE: "none of some {events} expected {callers} was seen",
+    **dict.fromkeys((SignalKind.METRIC, SignalKind.CPU_USE, SignalKind.MEMORY_USE), _METRIC_FACT),
 }
 _HEADLINES = {
     SignalKind.GAP: "calls to and from {name} are delayed",
@@ -39,7 +43,7 @@ _HEADLINES = {
     SignalKind.OWN_ERRORS: "{name} raises errors in {subject}",
     SignalKind.LOST_CALLS: "calls from {service} to {subject} fail",
     SignalKind.ENDS_EARLY: "{name} skips steps in {subject}",
-    SignalKind.STEP_FAILS: "{name} logs errors in {subject}",
+    SignalKind.STEP_FAILS: "{name} runs into errors in {subject}",
     SignalKind.LOG_ERRORS: "{name} logs errors: {detail:.100}",
     SignalKind.LOG_BURST: "{name} floods its log with errors: {detail:.100}",
     SignalKind.BRUTE_FORCE: "{subject} is trying passwords on {name}",
@@ -47,12 +51,18 @@ _HEADLINES = {
     SignalKind.ERROR_RATE: "{name} fails",
     SignalKind.CPU: "{name} is out of CPU",
     SignalKind.MEMORY: "{name} is running out of memory",
+    SignalKind.THROTTLING: "{name} is held back by its CPU limit",
+    SignalKind.CPU_USE: "{name} uses far more CPU than usual",
+    SignalKind.MEMORY_USE: "{name} uses far more memory than usual",
+    SignalKind.SILENCE: "{name} has gone silent",
     SignalKind.METRIC: "{subject} of {name} left its usual range",
 }
 _SOURCES = {
-    **dict.fromkeys((SignalKind.CPU, SignalKind.MEMORY, SignalKind.METRIC), "metrics"),
+    **dict.fromkeys(
+        (*SATURATION, SignalKind.CPU_USE, SignalKind.MEMORY_USE, SignalKind.METRIC), "metrics"
+    ),
     **dict.fromkeys((SignalKind.LOG_ERRORS, SignalKind.LOG_BURST), "logs"),
-    **dict.fromkeys((SignalKind.STEP_FAILS, SignalKind.BRUTE_FORCE), "logs"),
+    SignalKind.BRUTE_FORCE: "logs",
 }
 
 
@@ -73,10 +83,16 @@ def _rounded(value: float) -> float:
 
 
 def signal_evidence(signal: Signal) -> Evidence:
-    fact = _FACTS[signal.kind].format(
+    # A symptom with a subject was read from a metric, not worked out from spans.
+    is_metric = signal.kind in SYMPTOMS and bool(signal.subject)
+    source = "metrics" if is_metric else _SOURCES.get(signal.kind, "traces")
+    source = "logs" if signal.facet.startswith("logs\t") else source
+    calls = f"calls from {signal.service} to {signal.subject}"
+    fact = (_METRIC_FACT if is_metric else _FACTS[signal.kind]).format(
+        callers=calls if signal.subject else f"requests to {signal.service}",
         service=signal.service,
         subject=signal.subject,
-        instance=signal.instance or signal.service,
+        instance=signal.instance or _plain(signal.service),
         step="at their start" if signal.step == START else f'after "{signal.step:.160}"',
         novelty="error pattern" if signal.before else "new error pattern",
         events=signal.events,
@@ -87,10 +103,12 @@ def signal_evidence(signal: Signal) -> Evidence:
     if signal.before is not None:
         usual = f"; {quantity(signal.before, signal.unit)} before"
     text = f"{fact} since {clock(signal.since_ns)} UTC{usual}"
+    if signal.instance and source != "metrics":
+        text += f"; only on {signal.instance}, its other replicas are well"
     text += f": {signal.detail}" if signal.detail else ""
     text += f" (trace {signal.trace_id})" if signal.trace_id else ""
     return Evidence(
-        _SOURCES.get(signal.kind, "traces"),
+        source,
         text,
         signal.since_ns,
         None if signal.before is None else _rounded(signal.before),
@@ -100,9 +118,20 @@ def signal_evidence(signal: Signal) -> Evidence:
     )
 
 
+def _plain(name: str) -> str:
+    return name.replace(NODE_PREFIX, "node ", 1) if name.startswith(NODE_PREFIX) else name
+
+
 def explanation(suspect: Suspect) -> Evidence:
-    text = f"probably a victim: it depends on {suspect.explained_by}, which is also in trouble"
-    return Evidence("traces", text)
+    return Evidence("traces", f"probably a victim of {_plain(suspect.explained_by)}")
+
+
+def time_spent(name: str, seconds: float, share: float) -> Evidence:
+    text = (
+        f"nothing changed within the data, but {share:.0%} of all time is spent in {name} or on "
+        f"the way to its callees: {quantity(seconds, 's')} a request"
+    )
+    return Evidence("traces", text, after=_rounded(seconds), unit="s")
 
 
 def alert_evidence(alert: Alert) -> Evidence:
@@ -113,9 +142,16 @@ def alert_evidence(alert: Alert) -> Evidence:
 
 def diagnosis_title(cause: Suspect, path: Sequence[str], signals: Sequence[Signal]) -> str:
     """What is wrong, after what users notice: the symptom nearest the entry point of `path`."""
-    lead = cause.signals[0]
-    headline = _HEADLINES[lead.kind].format(
-        name=cause.name, service=lead.service, subject=lead.subject, detail=lead.detail
+    lead, name = cause.signals[0], _plain(cause.name)
+    headline = _HEADLINES[lead.kind]
+    if cause.name.startswith(NODE_PREFIX) and lead.service != cause.name:
+        headline = "the services on {name} are slow together"
+    elif lead.kind is SignalKind.SILENCE and lead.subject and lead.service == name:
+        headline = "{name} no longer calls {subject}"
+    elif lead.kind in ERRORS and lead.service != name:
+        headline = "{name} cannot be reached"
+    headline = headline.format(
+        name=name, service=lead.service, subject=lead.subject, detail=lead.detail
     )
     symptoms = [one for one in signals if one.kind in SYMPTOMS and one.service in path[:-1]]
     if lead.unit == "s":  # failures beside a delay may be another fault's

@@ -67,7 +67,7 @@ def _from_file(
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"{file} is not TOML in UTF-8: {error}") from error
     for outer, content in document.items():
-        is_section = isinstance(content, dict) and outer not in fields
+        is_section = isinstance(content, dict)
         entries = (
             {f"{outer}.{k}": v for k, v in content.items()} if is_section else {outer: content}
         )

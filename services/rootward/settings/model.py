@@ -7,6 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, fi
 
 MEBIBYTE = 2**20
 _LONGEST_S = 30 * 86_400
+MetricRole = Literal[
+    "cpu_share", "memory_share", "throttled_share", "cpu", "memory", "cpu_limit", "memory_limit",
+    "latency", "error_share", "success_share", "traffic", "unknown", "ignored",
+]  # fmt: skip
 
 
 class Section(BaseModel):
@@ -200,6 +204,9 @@ class DetectionSettings(Section):
     )
     brute_force_s: float = Field(default=300, gt=0, description="...if they come within this long.")
     disabled_signals: tuple[str, ...] = Field(default=(), description="Kinds of signal to ignore.")
+    metrics: dict[str, MetricRole] = Field(
+        default={}, description='What metrics mean, by name or pattern: {"busy_*" = "cpu_share"}.'
+    )
     cpu_saturation: float = Field(default=0.8, gt=0, description="Share of its CPU limit...")
     cpu_rise: float = Field(default=0.25, ge=0, description="...and this far above the usual.")
     memory_saturation: float = Field(default=0.9, gt=0, description="Share of its memory limit...")
@@ -239,6 +246,9 @@ class IncidentSettings(Section):
     )
     lookback_s: float = Field(
         default=900, gt=0, description="How long before an alert its cause may have begun."
+    )
+    lead_lag: bool = Field(
+        default=True, description="Discount a suspect whose latency follows another's (Granger)."
     )
     pagerank_damping: float = Field(default=0.85, gt=0, lt=1, description="PageRank's damping.")
     fault_tree_size: int = Field(default=5, ge=1, description="Causes kept for each incident.")

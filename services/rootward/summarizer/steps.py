@@ -3,16 +3,57 @@
 A span's steps are its child spans and, as a separate sequence, the patterns that it logged.
 """
 
+from bisect import bisect_left, insort
+from collections import defaultdict
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rootward.analysis.traces import Join, Mask, Rows, mix, run_starts
-from rootward.events.telemetry import Level, Logs
-from rootward.events.windows import END, FAILED_END, FAILED_STEP, START, Measure, Sequence
+from rootward.events.telemetry import Level, Logs, Spans, SpanStatus
+from rootward.events.windows import (
+    END,
+    ERROR_HANDLER,
+    FAILED_END,
+    FAILED_STEP,
+    START,
+    Measure,
+    Sequence,
+)
 from rootward.summarizer.sheet import Ledger, Sheet, Words
 
 
-def count_span_steps(sheet: Sheet, ledger: Ledger, join: Join, operation: Words) -> None:
+def endings(sheet: Sheet, join: Join, logs: Logs) -> Words:
+    """A span ends badly if it failed, or its service dealt with an error in its trace just then."""
+    spans, errors = join.spans, logs.pick((logs.level >= Level.ERROR) & (logs.trace != 0))
+    times: defaultdict[int, list[int]] = defaultdict(list)
+    for table in (errors, spans.pick(_handles_error(spans))):
+        for key, time_ns in zip(_whose(sheet, table).tolist(), table.time_ns.tolist(), strict=True):
+            insort(times[key], time_ns)
+    troubled = join.failed.copy()
+    if times:
+        own = _whose(sheet, spans)
+        earliest, latest = join.reach_of(np.arange(len(spans)))
+        for row in np.flatnonzero(np.isin(own, np.array(list(times), np.uint64))).tolist():
+            nearby = times[int(own[row])]
+            at = bisect_left(nearby, earliest[row])
+            troubled[row] |= at < len(nearby) and nearby[at] <= latest[row]
+    return np.where(troubled, sheet.word(FAILED_END), sheet.word(END)).astype(np.uint32)
+
+
+def _whose(sheet: Sheet, table: Spans | Logs) -> NDArray[np.uint64]:
+    return mix(sheet.words(table, table.trace), sheet.words(table, table.service))
+
+
+def _handles_error(spans: Spans) -> Mask:
+    """Where spans have no status, an error handler's span is the only sign of a failure."""
+    named = spans.map_text(spans.operation, lambda name: bool(ERROR_HANDLER.search(name)))
+    return np.asarray((named != 0) & (spans.status == SpanStatus.UNKNOWN))
+
+
+def count_span_steps(
+    sheet: Sheet, ledger: Ledger, join: Join, operation: Words, end: Words
+) -> None:
     spans = join.spans
     # A client span is named after what it called: "HTTP GET" alone says nothing.
     named_after = np.arange(len(spans))
@@ -25,13 +66,19 @@ def count_span_steps(sheet: Sheet, ledger: Ledger, join: Join, operation: Words)
 
     source = named_after[join.child]
     step = sheet.joined(ledger.service[source], operation[source])
-    step = _mark_failed(sheet, step, join.failed[join.child])
+    step = _mark_failed(sheet, step, (join.failed | _handles_error(spans))[join.child])
     steps = join.parent, spans.start_ns[join.child], step
-    _count(sheet, ledger, operation, Sequence.CHILD_SPANS, join, *steps)
+    _count(sheet, ledger, operation, Sequence.CHILD_SPANS, join, end, *steps)
 
 
 def count_log_steps(
-    sheet: Sheet, ledger: Ledger, join: Join, operation: Words, logs: Logs, pattern: Words
+    sheet: Sheet,
+    ledger: Ledger,
+    join: Join,
+    operation: Words,
+    end: Words,
+    logs: Logs,
+    pattern: Words,
 ) -> None:
     position = {text: at for at, text in enumerate(join.spans.strings)}
     trace = logs.map_text(logs.trace, lambda text: position.get(text, 0)).astype(np.uint32)
@@ -39,7 +86,7 @@ def count_log_steps(
     rows = np.flatnonzero((owner >= 0) & join.reaches(owner, logs.time_ns))
     step = _mark_failed(sheet, pattern[rows], logs.level[rows] >= Level.ERROR)
     steps = owner[rows], logs.time_ns[rows], step
-    _count(sheet, ledger, operation, Sequence.LOGS, join, *steps)
+    _count(sheet, ledger, operation, Sequence.LOGS, join, end, *steps)
 
 
 def _mark_failed(sheet: Sheet, step: Words, failed: Mask) -> Words:
@@ -55,13 +102,13 @@ def _count(
     operation: Words,
     sequence: Sequence,
     join: Join,
+    end: Words,
     owner: Rows,
     time_ns: NDArray[np.int64],
     step: Words,
 ) -> None:
     """Each step belongs to the span `owner`. Spans without steps go from start to end."""
     counted = ~join.is_answered_call & ~join.is_unanswered_call
-    end = np.where(join.failed, sheet.word(FAILED_END), sheet.word(END))
     order = np.lexsort((time_ns, owner))
     order = order[counted[owner[order]]]
     owner, step = owner[order], step[order]

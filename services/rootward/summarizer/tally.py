@@ -11,7 +11,7 @@ from rootward.events.windows import Measure, Tallies
 from rootward.summarizer.logs import count_logs
 from rootward.summarizer.sheet import Ledger, Sheet
 from rootward.summarizer.spans import count_spans
-from rootward.summarizer.steps import count_log_steps, count_span_steps
+from rootward.summarizer.steps import count_log_steps, count_span_steps, endings
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,19 @@ def tally(spans: Spans, logs: Logs, closing: Closing, reach: Reach) -> Tallies:
     for trace in sorted({*spans.distinct(spans.trace), *logs.distinct(logs.trace)}):
         sheet.word(trace)  # so that the least word is the least trace id
     span_ledger, log_ledger = _ledger(sheet, spans, closing), _ledger(sheet, logs, closing)
-    operation = sheet.words(spans, spans.operation, operation_name)
-    if len(spans):
-        count_spans(sheet, span_ledger, join, operation)
-        count_span_steps(sheet, span_ledger, join, operation)
-        _count_placements(sheet, span_ledger, spans)
+    pattern = logs.body
     if len(logs):
         pattern, level = count_logs(sheet, log_ledger, logs)
+        logs = replace(logs, level=level)
         _count_placements(sheet, log_ledger, logs)
-        if len(spans):
-            count_log_steps(
-                sheet, span_ledger, join, operation, replace(logs, level=level), pattern
-            )
+    if len(spans):
+        operation = sheet.words(spans, spans.operation, operation_name)
+        end = endings(sheet, join, logs)
+        count_spans(sheet, span_ledger, join, operation)
+        count_span_steps(sheet, span_ledger, join, operation, end)
+        _count_placements(sheet, span_ledger, spans)
+        if logs.span_id.any():
+            count_log_steps(sheet, span_ledger, join, operation, end, logs, pattern)
     return sheet.tallies()
 
 

@@ -1,0 +1,135 @@
+"""Whom one signal points at, how much that counts, and what kind of fault it suggests."""
+
+import re
+from collections.abc import Collection
+
+from rootward.analysis.topology import CallGraph
+from rootward.events.windows import START, Signal, SignalKind
+from rootward.times import SECOND
+
+UNKNOWN = "unknown"
+# These say that a service suffers, but not that the trouble begins there.
+SYMPTOMS = frozenset({SignalKind.LATENCY, SignalKind.ERROR_RATE})
+SATURATION = frozenset({SignalKind.CPU, SignalKind.THROTTLING, SignalKind.MEMORY})
+ERRORS = frozenset(
+    {SignalKind.OWN_ERRORS, SignalKind.STEP_FAILS, SignalKind.LOG_ERRORS, SignalKind.LOG_BURST}
+)
+# Metrics that are often odd for no reason, until they are confirmed.
+_HINTS = SATURATION | {SignalKind.METRIC, SignalKind.CPU_USE, SignalKind.MEMORY_USE}
+_WEAK = 0.1
+_HEARSAY = 0.25
+_SLACK_NS = 20 * SECOND
+
+_CAUSE_KINDS = {
+    SignalKind.CPU: "resource.cpu",
+    SignalKind.THROTTLING: "resource.cpu",
+    SignalKind.CPU_USE: "resource.cpu",
+    SignalKind.MEMORY: "resource.memory",
+    SignalKind.MEMORY_USE: "resource.memory",
+    SignalKind.GAP: "network.delay",
+    SignalKind.SELF_TIME: "code.slow",
+    SignalKind.SLOW_DEPENDENCY: "dependency",
+    SignalKind.ENDS_EARLY: "code.wrong_result",
+    SignalKind.BRUTE_FORCE: "security.brute_force",
+    **dict.fromkeys(ERRORS, "code.exception"),
+}
+_THROWN = re.compile(r"(?i:exception|traceback|panic|\bthrew|\bthrown|stack ?trace)|[a-z]Error")
+_UNREACHABLE = re.compile(
+    r"connect\w* (?:refused|reset|error|failed)|econn|unreachable|unavailable|no such host"
+    r"|(?:cannot|could not|failed to|unable to) connect|dial tcp|no healthy upstream",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]*", re.IGNORECASE)
+
+
+def overlap(one: Signal, other: Signal) -> bool:
+    return max(one.since_ns, other.since_ns) <= min(one.last_ns, other.last_ns) + _SLACK_NS
+
+
+def named_in(signal: Signal, graph: CallGraph) -> str:
+    """Another service that an error's text is about, if there is one."""
+    if signal.kind not in ERRORS:
+        return ""
+    services, about_reaching = graph.topology.services, _UNREACHABLE.search(signal.detail)
+    for name in _NAME.findall(signal.detail):
+        # A name that is also a plain word, such as "user", needs more than to occur.
+        if name != signal.service and name in services and (about_reaching or "-" in name):
+            return str(name)
+    return ""
+
+
+def weight(signal: Signal, graph: CallGraph) -> float:
+    if signal.kind in SYMPTOMS or (signal.kind in _HINTS and not signal.confirmed):
+        return signal.score * _WEAK
+    hearsay = named_in(signal, graph) and not _dead_callee(signal, graph)
+    return signal.score * (_HEARSAY if hearsay else 1.0)
+
+
+def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
+    if signal.kind in (SignalKind.GAP, SignalKind.LOST_CALLS):
+        return _end_of_edge(signal, others, graph)
+    if signal.kind is SignalKind.SLOW_DEPENDENCY:
+        return signal.subject
+    if signal.kind is SignalKind.SILENCE and signal.subject:
+        # A callee that still runs is not to blame for not being called.
+        silent = {
+            one.subject
+            for one in others
+            if one.kind is signal.kind and one.service == signal.service
+        }
+        is_dead = len(silent) <= 1 and graph.topology.is_gone(signal.subject, signal.since_ns)
+        return signal.subject if is_dead else signal.service
+    return _dead_callee(signal, graph) or signal.service
+
+
+def _end_of_edge(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
+    """The callee, unless two or more, and most, of the caller's edges are bad."""
+    bad = {(one.service, one.subject) for one in (signal, *others) if one.kind is signal.kind}
+
+    def bad_edges(name: str) -> tuple[int, int]:
+        edges = graph.edges_of(name, signal.since_ns)
+        return len(edges & bad), len(edges)
+
+    of_caller, all_of_caller = bad_edges(signal.service)
+    of_callee, all_of_callee = bad_edges(signal.subject)
+    is_common = of_caller >= 2 and of_caller > all_of_caller / 2
+    callee_explains_more = of_callee > of_caller and of_callee > all_of_callee / 2
+    is_traced = signal.subject in graph.topology.services
+    return (
+        signal.service if is_common and is_traced and not callee_explains_more else signal.subject
+    )
+
+
+def _dead_callee(signal: Signal, graph: CallGraph) -> str:
+    """For errors about reaching something: the one callee that has served nothing since."""
+    if signal.kind not in ERRORS or not _UNREACHABLE.search(signal.detail):
+        return ""
+    topology, named = graph.topology, named_in(signal, graph)
+    callees = [named] if named else topology.services[signal.service].callees
+    idle = [name for name in callees if topology.stopped_serving(name, signal.since_ns)]
+    return idle[0] if len(idle) == 1 else ""
+
+
+def cause_kind(name: str, lead: Signal, own: Collection[Signal], graph: CallGraph) -> str:
+    """`lead` is the most telling of the signals, `own`, that point at `name`."""
+    if lead.kind is SignalKind.SILENCE:
+        return "code.wrong_result" if lead.subject and lead.service == name else UNKNOWN
+    if lead.kind in ERRORS and lead.service != name:
+        return UNKNOWN
+    if lead.kind not in (SignalKind.ENDS_EARLY, SignalKind.STEP_FAILS, SignalKind.LOG_ERRORS):
+        return _CAUSE_KINDS.get(lead.kind, UNKNOWN)
+    strong = [one for one in own if weight(one, graph) >= weight(lead, graph) / 2]
+    if any(_shows_exception(one, graph) for one in strong):
+        return "code.exception"
+    # An error that was logged, in a span that went on to answer, was handled: badly.
+    in_spans = any(one.kind in (SignalKind.ENDS_EARLY, SignalKind.STEP_FAILS) for one in strong)
+    return "code.wrong_result" if in_spans else "code.exception"
+
+
+def _shows_exception(signal: Signal, graph: CallGraph) -> bool:
+    if signal.kind is SignalKind.ENDS_EARLY:
+        # Without a status to go by, to stop before its first log line is more like a throw.
+        has_status = graph.topology.services[signal.service].has_status
+        return not has_status and signal.step == START and signal.facet.startswith("logs")
+    is_thrown = signal.kind in ERRORS and bool(_THROWN.search(signal.detail))
+    return signal.kind is SignalKind.OWN_ERRORS or is_thrown
