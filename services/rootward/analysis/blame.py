@@ -17,7 +17,7 @@ ERRORS = frozenset(
 # Metrics that are often odd for no reason, until they are confirmed.
 _HINTS = SATURATION | {SignalKind.METRIC, SignalKind.CPU_USE, SignalKind.MEMORY_USE}
 _WEAK = 0.1
-_HEARSAY = 0.25
+_HEARSAY = 0.7  # an error about another service
 _SLACK_NS = 20 * SECOND
 
 _CAUSE_KINDS = {
@@ -39,6 +39,7 @@ _UNREACHABLE = re.compile(
     r"|(?:cannot|could not|failed to|unable to) connect|dial tcp|no healthy upstream",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[A-Z]?[a-z]+")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]*", re.IGNORECASE)
 
 
@@ -56,6 +57,18 @@ def named_in(signal: Signal, graph: CallGraph) -> str:
         if name != signal.service and name in services and (about_reaching or "-" in name):
             return str(name)
     return ""
+
+
+def untraced_callee(signal: Signal, suspect: str) -> bool:
+    """Whether a slow operation is named for `suspect`, as ConvertCurrency is for currency-api.
+
+    A call that carries no trace context looks like time spent in the caller.
+    """
+    words = _WORD.findall(signal.subject) if signal.kind is SignalKind.SELF_TIME else []
+    last = words[-1].lower() if words else ""
+    return (
+        len(last) >= 4 and suspect.lower().startswith(last) and last not in signal.service.lower()
+    )
 
 
 def weight(signal: Signal, graph: CallGraph) -> float:

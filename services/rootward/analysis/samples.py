@@ -65,7 +65,6 @@ class Shift:
     total_by: dict[str, float] = field(default_factory=dict)
     bad_windows: int = 0
     example: str = ""
-    streak: int = 0
     confirmed: bool = False
     calm_windows: int = 0
     calm_total: float = 0.0

@@ -21,7 +21,6 @@ _MAX_RECENT = 30  # while a change is gathering evidence
 _MAX_OUTCOMES = 500
 # Recovery counts once the fault, had it gone on, would have shown this many more times.
 _MISSED_EVENTS = 5
-_OVERWHELMING = 1.5  # times the opening score, which needs no second look
 _ANCHOR_EVENTS = 50
 _ANCHOR_DOUBLES_NS = 2 * HOUR
 
@@ -54,7 +53,7 @@ class Track:
         found = {}
         for outcome in rule.suspects(self.settled, self.recent):
             if outcome not in standing and (shift := self._best_shift(outcome, rule)):
-                _weigh(shift, self.shifts.get(outcome), rule, warm_ns)
+                shift.confirmed = _is_confirmed(shift, rule, warm_ns)
                 found[outcome] = shift
         self.shifts = standing | found
 
@@ -166,13 +165,10 @@ def _extend(shift: Shift, sample: Sample, rule: Rule) -> bool:
     return is_bad
 
 
-def _weigh(shift: Shift, previous: Shift | None, rule: Rule, warm_ns: int) -> None:
-    settings, score, needed = rule.settings, rule.score(shift), rule.windows_needed(shift)
-    if score >= settings.open_score:
-        shift.streak = 1 + (previous.streak if previous else 0)
+def _is_confirmed(shift: Shift, rule: Rule, warm_ns: int) -> bool:
+    settings, needed = rule.settings, rule.windows_needed(shift)
     if not (shift.usual_total and shift.since_ns >= warm_ns):
         if not rule.stands_alone(shift):
-            return
+            return False
         needed = 2 * max(needed, settings.min_windows)
-    is_certain = score >= _OVERWHELMING * settings.open_score or shift.streak >= 2
-    shift.confirmed = is_certain and shift.bad_windows >= needed
+    return shift.bad_windows >= needed and rule.score(shift) >= settings.open_score

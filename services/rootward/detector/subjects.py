@@ -14,6 +14,7 @@ from rootward.times import DAY, MILLISECOND, nanoseconds
 
 _LOGS = Subject(SignalKind.LOG_ERRORS, "")
 _BURSTS = Subject(SignalKind.LOG_BURST, "")
+_TOLD_BY_LOGS = {SignalKind.LOG_BURST, SignalKind.STEP_FAILS}
 _MISSED_SAMPLES = 10
 _MOST_FOR_EACH = 3
 
@@ -49,7 +50,7 @@ class SubjectWatch:
                     continue
                 known.subjects[key] = TrackedSubject(*subject, Track(now_ns, Sample(now_ns)))
             tracked = known.subjects[key]
-            if messages := window.messages.get(_LOGS if subject == _BURSTS else subject):
+            if messages := window.messages.get(_LOGS if subject.kind in _TOLD_BY_LOGS else subject):
                 tracked.message = messages.most_common(1)[0][0]
             tracked.track.observe(sample, self._rules[subject.kind], warm_ns)
         if window.requests.total > window.failures:
@@ -110,12 +111,13 @@ class SubjectWatch:
             before, after, unit = 60_000 * before, 60_000 * after, "a minute"
         is_pattern = tracked.kind in (SignalKind.LOG_ERRORS, SignalKind.STEP_FAILS)
         outcome = shift.outcome if is_pattern and shift.outcome != ANY_ERROR else ""
+        is_handler = tracked.step.startswith("child")  # the log says more than a handler's name
         brief_ns = track.last_ns + nanoseconds(self._settings.scan_s)
         return Signal(
             tracked.kind,
             service,
             tracked.name,
-            outcome or tracked.message,
+            (tracked.message or outcome) if is_handler else (outcome or tracked.message),
             score=round(rule.score(shift), 3),
             confirmed=shift.confirmed,
             since_ns=shift.since_ns,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from rootward.analysis.blame import ERRORS, SYMPTOMS, blamed, overlap, weight
+from rootward.analysis.blame import ERRORS, SYMPTOMS, blamed, overlap, untraced_callee, weight
 from rootward.analysis.crowds import Crowd, crowds
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind
@@ -157,6 +157,7 @@ class Grouping:
         related = bool(blamed_ones & {signal.service, signal.subject}) or any(
             self._graph.on_one_path(suspect, name) for name in blamed_ones
         )
+        related |= untraced_callee(signal, case.suspect)
         # With no calls to go by, a symptom is taken to belong to what happens at the same time.
         is_vague = signal.kind in SYMPTOMS or all(s.kind in SYMPTOMS for s in case.signals.values())
         unplaced = is_vague and not (

@@ -6,6 +6,7 @@ Nothing depends on when reports happen to arrive, so every runtime decides the s
 from collections.abc import Iterator
 from itertools import chain, groupby
 
+from rootward.analysis.blame import ERRORS
 from rootward.events.alerts import Alert
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
@@ -76,7 +77,14 @@ class Timeline:
             state.topology.learn(report)
         if SignalKind.SILENCE not in detection.disabled_signals:
             state.pulses.observe(reports, state.topology, detection)
-            fresh[_SILENCES] = [s for s in state.pulses.signals(detection) if s.expires_ns > now_ns]
+            # Where spans have no status, only its signals show that a caller is failing.
+            everything = chain.from_iterable((state.standing | fresh).values())
+            failing = {signal.service for signal in everything if signal.kind in ERRORS}
+            fresh[_SILENCES] = [
+                signal
+                for signal in state.pulses.signals(detection)
+                if signal.expires_ns > now_ns and not (signal.subject and signal.service in failing)
+            ]
         state.standing |= fresh
         for signal in chain.from_iterable(fresh.values()):
             state.sightings[signal.key] = Sighting(signal, now_ns)
