@@ -5,6 +5,7 @@ from math import sqrt
 
 from rootward.analysis import histogram
 from rootward.analysis.ewma import anomaly_score, severity_of
+from rootward.detector.graphrca import deviations
 from rootward.detector.logins import LoginWatch
 from rootward.detector.numbers import MIN_FAILURES, NumberWatch
 from rootward.detector.state import ServiceBaselines
@@ -56,6 +57,8 @@ class ServiceDetector:
     def _signals(
         self, known: ServiceBaselines, window: Window, points: list[Metric]
     ) -> list[Signal]:
+        if self._settings.method == "graphrca":
+            return list(deviations(known, window, points, self._settings))
         self._subjects.observe(known, window)
         self._numbers.observe(known, window, points)
         self._logins.observe(known, window)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rootward.analysis.frontier import Frontier
+from rootward.analysis.graphrca.baseline import SlidingWindow
 from rootward.analysis.logins import Attempts
 from rootward.analysis.meanings import Role
 from rootward.analysis.series import Series
@@ -68,6 +69,7 @@ class ServiceBaselines:
     limits: dict[str, float] = field(default_factory=dict)
     callees: dict[str, str] = field(default_factory=dict)
     logins: dict[str, Attempts] = field(default_factory=dict)
+    sliding: dict[str, SlidingWindow] = field(default_factory=dict)  # of the graphrca method
 
 
 @dataclass

@@ -11,7 +11,7 @@ from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.incidents import Cause, Entity, EntityKind
 from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
 from rootward.observer import wording
-from rootward.observer.state import Case
+from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
 
 _EVIDENCE_FOR_EACH = 4
@@ -48,6 +48,25 @@ def diagnose(case: Case, signals: Sequence[Signal], graph: CallGraph, settings: 
         case.incident = replace(
             case.incident, title=title, fault_tree=tree, affected=sorted(affected)
         )
+
+
+def diagnose_as_published(
+    case: Case, signals: Sequence[Signal], state: StreamState, graph: CallGraph, settings: Settings
+) -> None:
+    """By GraphRCA's method. With no alert of its own, only webhooks say where to look."""
+    if not signals:
+        if not case.incident.fault_tree:
+            diagnose(case, [], graph, settings)
+        return
+    standing, describe = state.standing_signals(), wording.signal_evidence
+    case.incident = state.graphrca.diagnose(
+        case.incident, case.peak, signals, standing, graph, settings, describe
+    )
+    # Alerts are grouped around the highest, since the walk from it never reaches a callee.
+    highest = max(signals, key=lambda one: (one.score, abs(one.z), one.key))
+    case.suspect = highest.service
+    severities = [case.severity, highest.severity, *(one.severity for one in case.alerts.values())]
+    case.severity = max(severities, key=lambda one: one.rank)
 
 
 def rate(case: Case, false_alarms: Mapping[str, Vector]) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rootward.analysis.frontier import Frontier
+from rootward.analysis.graphrca.method import GraphRca, Peak
 from rootward.analysis.silence import Pulses
 from rootward.analysis.topology import Topology
 from rootward.events.alerts import Alert, AlertKind, Severity
@@ -29,6 +30,7 @@ class Case:
     calm_since_ns: int | None = None
     suspect: str = ""
     severity: Severity = Severity.LOW  # the worst so far, whatever people said of its like
+    peak: Peak = field(default_factory=Peak)  # of the graphrca method
 
     @property
     def is_about_monitoring(self) -> bool:
@@ -49,6 +51,7 @@ class StreamState:
     focus_opened: bool = False
     topology: Topology = field(default_factory=Topology)
     pulses: Pulses = field(default_factory=Pulses)
+    graphrca: GraphRca = field(default_factory=GraphRca)
     false_alarms: dict[str, dict[str, float]] = field(default_factory=dict)
     standing: dict[str, list[Signal]] = field(default_factory=dict)
     sightings: dict[str, Sighting] = field(default_factory=dict)

@@ -1,27 +1,18 @@
 """The settings. `[kafka] tls` in rootward.toml is ROOTWARD_KAFKA_TLS in the environment."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import Field, SecretStr
+
+from rootward.settings.graphrca import GraphRcaSettings
+from rootward.settings.section import Section as Section
 
 MEBIBYTE = 2**20
-_LONGEST_S = 30 * 86_400
 MetricRole = Literal[
     "cpu_share", "memory_share", "throttled_share", "cpu", "memory", "cpu_limit", "memory_limit",
     "latency", "error_share", "success_share", "traffic", "unknown", "ignored",
 ]  # fmt: skip
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @field_validator("*")
-    @classmethod
-    def _fits_in_nanoseconds(cls, value: Any, about: ValidationInfo) -> Any:
-        if (about.field_name or "").endswith("_s") and value > _LONGEST_S:
-            raise ValueError(f"may be at most {_LONGEST_S} seconds")
-        return value
 
 
 class GatewaySettings(Section):
@@ -167,6 +158,9 @@ class WindowSettings(Section):
 
 
 class DetectionSettings(Section):
+    method: Literal["rootward", "graphrca"] = Field(
+        default="rootward", description="How faults are found and ranked; graphrca is the paper's."
+    )
     warm_up_s: float = Field(
         default=30, ge=0, description="A service is watched this long before it can be blamed."
     )
@@ -275,6 +269,7 @@ class Settings(Section):
     windows: WindowSettings = WindowSettings()
     detection: DetectionSettings = DetectionSettings()
     incidents: IncidentSettings = IncidentSettings()
+    graphrca: GraphRcaSettings = GraphRcaSettings()
     compressor: CompressorSettings = CompressorSettings()
     memory: MemorySettings = MemorySettings()
     llm: LlmSettings = LlmSettings()
