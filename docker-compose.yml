@@ -47,6 +47,11 @@ services:
     <<: *service
     command: [run, detector, --port, "8081"]
 
+  # Add ROOTWARD_LLM_URL and ROOTWARD_LLM_MODEL to its environment for summaries by a model.
+  compressor:
+    <<: *service
+    command: [run, compressor, --port, "8081"]
+
   observer:
     <<: *service
     command: [run, observer, --port, "8081"]

@@ -36,7 +36,10 @@ _BYTES_FOR_EACH_MESSAGE = 4096  # so that a backlog of tiny messages is bounded 
 
 
 class Journal:
-    """Deletes what every group has committed, so subscribe them all before any commits."""
+    """Deletes what every group that has subscribed since it was opened has committed.
+
+    So subscribe them all before any commits. A group that is gone for good holds nothing back.
+    """
 
     def __init__(self, path: Path, max_backlog_bytes: int = 256 * 2**20) -> None:
         self._connection = connect(path, APPLICATION_ID, MIGRATIONS)
@@ -89,6 +92,9 @@ class Journal:
         with self.database() as database:
             database.close()
 
+    def has_reader(self, group: str) -> bool:
+        return any(reader.group == group for reader in self._readers)
+
     def wait(self, timeout_s: float) -> None:
         """Inside `database`: lets others in until something is sent."""
         self._changed.wait(timeout_s)
@@ -127,7 +133,7 @@ class _Reader:
         on_assign: Callable[[int], int | None],
     ) -> None:
         self.topic, self.position, self.closed = topic, committed, False
-        self._journal, self._group = journal, group
+        self._journal, self.group = journal, group
         self._on_assign: Callable[[int], int | None] | None = on_assign
 
     def poll(self, timeout_s: float) -> list[Delivery]:
@@ -161,12 +167,16 @@ class _Reader:
         with self._journal.database() as database, transaction(database):
             database.execute(
                 "UPDATE commits SET next_offset = ? WHERE topic = ? AND reader = ?",
-                (next_offset, topic, self._group),
+                (next_offset, topic, self.group),
+            )
+            query = "SELECT reader, next_offset FROM commits WHERE topic = ?"
+            needed_from = min(
+                offset
+                for group, offset in database.execute(query, (topic,)).fetchall()
+                if self._journal.has_reader(group)
             )
             database.execute(
-                "DELETE FROM messages WHERE topic = ?1 "
-                "AND offset < (SELECT min(next_offset) FROM commits WHERE topic = ?1)",
-                (topic,),
+                "DELETE FROM messages WHERE topic = ? AND offset < ?", (topic, needed_from)
             )
 
     def close(self) -> None:

@@ -59,7 +59,12 @@ def named_in(signal: Signal, graph: CallGraph) -> str:
     return ""
 
 
-def untraced_callee(signal: Signal, suspect: str) -> bool:
+def mentions(signal: Signal, suspect: str, graph: CallGraph) -> bool:
+    """Whether the signal shows a dependency on `suspect` that the call graph may not."""
+    return named_in(signal, graph) == suspect or _untraced_callee(signal, suspect)
+
+
+def _untraced_callee(signal: Signal, suspect: str) -> bool:
     """Whether a slow operation is named for `suspect`, as ConvertCurrency is for currency-api.
 
     A call that carries no trace context looks like time spent in the caller.

@@ -12,9 +12,8 @@ from rootward.analysis.blame import (
     UNKNOWN,
     blamed,
     cause_kind,
-    named_in,
+    mentions,
     overlap,
-    untraced_callee,
     weight,
 )
 from rootward.analysis.crowds import Crowd, crowds
@@ -122,7 +121,7 @@ def _depends_on(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
     is_below = other.name in graph.below(suspect.name) and suspect.name not in graph.below(
         other.name
     )
-    if not (is_below or named_in(lead, graph) == other.name or untraced_callee(lead, other.name)):
+    if not (is_below or mentions(lead, other.name, graph)):
         return False
     in_time = (one for one in other.signals if overlap(lead, one))
     if not any(one.since_ns <= lead.since_ns + _ONSET_SLACK_NS for one in in_time):

@@ -10,6 +10,7 @@ from rootward.analysis import histogram
 from rootward.analysis.samples import Sample, Shift
 from rootward.analysis.shares import Share, rise_score
 from rootward.settings.model import DetectionSettings
+from rootward.times import HOUR
 
 _MOST_SUSPECTS = 12
 _ENOUGH_EVENTS = 10  # for a change that is large as a ratio, but a small share
@@ -84,6 +85,8 @@ class LogErrorRule(Rule):
 
     def matters(self, shift: Shift) -> bool:
         many = shift.after.events >= _ENOUGH_EVENTS
+        if not many and shift.last_ns - shift.since_ns > HOUR // 2:
+            return False  # a few stragglers in a log that says little
         return (_is_new(shift) and many) or super().shows(shift, shift.after)
 
     def windows_needed(self, shift: Shift) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from rootward.demo.processes import Children
@@ -43,11 +43,13 @@ def free_port(port: int) -> int:
         ) from error
 
 
-def start_rootward(children: Children, port: int) -> str:
+def start_rootward(
+    children: Children, port: int, settings: Mapping[str, str] = _SHORT_WINDOWS
+) -> str:
     """Its URL, once it is ready."""
     url = f"http://{_HOST}:{port}"
     up = ["-m", "rootward", "up", "--port", str(port), "--data", str(children.folder / "data")]
-    children.start(ROOTWARD, up, _SHORT_WINDOWS)
+    children.start(ROOTWARD, up, settings)
     children.wait_until_ready(ROOTWARD, partial(_answers, f"{url}/readyz"), _START_S)
     return url
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from rootward.analysis.blame import ERRORS, SYMPTOMS, blamed, overlap, untraced_callee, weight
+from rootward.analysis.blame import ERRORS, SYMPTOMS, blamed, mentions, overlap, weight
 from rootward.analysis.crowds import Crowd, crowds
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind
@@ -157,7 +157,8 @@ class Grouping:
         related = bool(blamed_ones & {signal.service, signal.subject}) or any(
             self._graph.on_one_path(suspect, name) for name in blamed_ones
         )
-        related |= untraced_callee(signal, case.suspect)
+        related |= mentions(signal, case.suspect, self._graph)
+        related |= any(mentions(own, suspect, self._graph) for own in case.signals.values())
         # With no calls to go by, a symptom is taken to belong to what happens at the same time.
         is_vague = signal.kind in SYMPTOMS or all(s.kind in SYMPTOMS for s in case.signals.values())
         unplaced = is_vague and not (

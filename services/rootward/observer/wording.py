@@ -87,6 +87,9 @@ def signal_evidence(signal: Signal) -> Evidence:
     is_metric = signal.kind in SYMPTOMS and bool(signal.subject)
     source = "metrics" if is_metric else _SOURCES.get(signal.kind, "traces")
     source = "logs" if signal.facet.startswith("logs\t") else source
+    any_error = (
+        signal.kind in (SignalKind.LOG_ERRORS, SignalKind.LOG_BURST) and not signal.facet.strip()
+    )
     calls = f"calls from {signal.service} to {signal.subject}"
     fact = (_METRIC_FACT if is_metric else _FACTS[signal.kind]).format(
         callers=calls if signal.subject else f"requests to {signal.service}",
@@ -94,7 +97,11 @@ def signal_evidence(signal: Signal) -> Evidence:
         subject=signal.subject,
         instance=signal.instance or _plain(signal.service),
         step="at their start" if signal.step == START else f'after "{signal.step:.160}"',
-        novelty="error pattern" if signal.before else "new error pattern",
+        novelty="errors"
+        if any_error
+        else "error pattern"
+        if signal.before
+        else "new error pattern",
         events=signal.events,
         total=signal.total,
         after=quantity(signal.after, signal.unit),
@@ -105,7 +112,7 @@ def signal_evidence(signal: Signal) -> Evidence:
     text = f"{fact} since {clock(signal.since_ns)} UTC{usual}"
     if signal.instance and source != "metrics":
         text += f"; only on {signal.instance}, its other replicas are well"
-    text += f": {signal.detail}" if signal.detail else ""
+    text += f"{'; such as' if any_error else ''}: {signal.detail}" if signal.detail else ""
     text += f" (trace {signal.trace_id})" if signal.trace_id else ""
     return Evidence(
         source,
