@@ -1,0 +1,97 @@
+"""Timelines in which it matters on which pod and node a service runs."""
+
+import random
+
+import pytest
+
+from tests.support.pipeline import events_of, incidents_of, run_partitioned, seconds, verdict
+from tests.support.series import gauge
+from tests.support.traffic import CHAIN, Fault, Pod, ramp, traffic
+
+REPLICAS = {"billing": [Pod(f"billing-{letter}", f"node-{letter}") for letter in "abcd"]}
+# The three on node-b do not call each other, so only the node joins them.
+NODES = {
+    "node-a": ["web", "orders"],
+    "node-b": ["index", "vault", "stock"],
+    "node-c": ["search", "billing"],
+}
+PODS = {name: [Pod(f"{name}-0", node)] for node, names in NODES.items() for name in names}
+
+
+def the_incident(made):
+    found = incidents_of(made, step_s=600)
+    assert len(found) == 1, [(seconds(one.opened_ns), one.title) for one in found]
+    return found[0]
+
+
+def blamed(incident):
+    return incident.causes[0].entity.kind, *verdict(incident)
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        ("slow", "code.slow"),
+        ("errors", "code.exception"),
+        ("delay", "network.delay"),
+        ("cpu", "resource.cpu"),
+    ],
+)
+def test_one_bad_replica_of_four_is_named(fault, kind):
+    made = traffic(350, Fault(fault, "billing-c", 200, size=0.8), calls=CHAIN, pods=REPLICAS)
+    incident = the_incident(made)
+    cause = incident.causes[0]
+    assert (*blamed(incident), cause.instance) == ("service", "billing", kind, "billing-c")
+    assert "billing-c" in cause.evidence[0].text
+
+
+@pytest.mark.parametrize("fault", ["slow", "errors"])
+def test_no_replica_is_named_when_all_are_bad(fault):
+    made = traffic(350, Fault(fault, "billing", 200), calls=CHAIN, pods=REPLICAS)
+    cause = the_incident(made).causes[0]
+    assert (cause.entity.name, cause.instance) == ("billing", "")
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [("slow", "node.contention"), ("cpu", "node.contention"), ("delay", "node.network_delay")],
+)
+def test_neighbours_that_suffer_together_blame_their_node(fault, kind):
+    incident = the_incident(traffic(300, Fault(fault, "node-b", 150), rate=1, pods=PODS))
+    assert blamed(incident) == ("node", "node-b", kind)
+    assert "web" in incident.affected
+
+
+def test_a_node_is_blamed_when_it_holds_one_replica_of_each_service():
+    pods = {name: [Pod(f"{name}-{n}", f"node-{n}") for n in "abc"] for name in PODS}
+    incident = the_incident(traffic(300, Fault("slow", "node-b", 150), pods=pods))
+    assert blamed(incident) == ("node", "node-b", "node.contention")
+
+
+def test_a_pod_that_hogs_the_node_is_blamed_for_its_neighbours():
+    made = traffic(300, Fault("slow", "node-b", 150), rate=1, pods=PODS)
+    made += gauge("cpu_percent", 300, ramp(140, 150, 10, 99), service="batch", node="node-b")
+    incident = the_incident(made)
+    assert blamed(incident) == ("service", "batch", "resource.cpu")
+    assert incident.causes[0].instance == "batch-0"
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"), [("slow", "code.slow"), ("cpu", "resource.cpu"), ("delay", "network.delay")]
+)
+def test_one_slow_service_on_a_shared_node_blames_only_itself(fault, kind):
+    incident = the_incident(traffic(300, Fault(fault, "vault", 150), rate=1, pods=PODS))
+    assert blamed(incident) == ("service", "vault", kind)
+    assert "node" not in {cause.entity.kind for cause in incident.causes}
+
+
+def test_partitions_agree_on_nodes_replicas_silence_and_metrics():
+    faults = Fault("slow", "node-b", 100, 180), Fault("errors", "billing-d", 400, size=1)
+    pods = PODS | {"billing": [Pod(f"billing-{letter}", "node-c") for letter in "abcd"]}
+    made = traffic(520, *faults, rate=1, pods=pods)
+    made += traffic(520, rate=1, seed=9, calls={"partner": []}).without(300)
+    made += gauge("memory_percent", 520, ramp(200, 400, 40, 99), service="cache", node="node-d")
+    expected, source = incidents_of(made, step_s=600), random.Random(1)
+    events = events_of(made, step_s=45)
+    assert run_partitioned(events, 4, source) == expected
+    assert {verdict(one)[0] for one in expected} == {"node-b", "billing", "partner", "cache"}
