@@ -14,7 +14,6 @@ from rootward.events.telemetry import Level, Log, Metric, MetricKind
 from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER
 from rootward.settings.load import load
 from rootward.settings.model import Settings
-from tests.support import pipeline
 from tests.support.pipeline import STREAM, events_of, incidents_of, run_partitioned, seconds
 from tests.support.traffic import Fault, Traffic, at, traffic
 
@@ -112,10 +111,11 @@ def noisy():
 
 
 @pytest.mark.parametrize("partitions", [2, 5])
-def test_partitions_and_their_order_change_nothing(noisy, partitions, monkeypatch):
+def test_partitions_and_their_order_change_nothing(noisy, partitions):
     made, expected = noisy
-    monkeypatch.setattr(pipeline, "Settings", lambda: PUBLISHED)
-    found = run_partitioned(events_of(made, step_s=7), partitions, random.Random(partitions))
+    found = run_partitioned(
+        events_of(made, step_s=7), partitions, random.Random(partitions), PUBLISHED
+    )
     assert sorted(found, key=lambda one: one.id) == expected
 
 

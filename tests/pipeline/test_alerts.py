@@ -120,3 +120,10 @@ def test_a_resolved_alert_does_not_close_a_fault_that_telemetry_still_shows():
     alerts = [firing(200), resolved(firing(200), 250)]
     (incident,) = incidents_of(traffic(400, Fault("slow", "vault", 150)), alerts=alerts)
     assert incident.status == "open"
+
+
+def test_the_late_end_of_an_earlier_episode_does_not_end_the_next(tell):
+    tell(firing(0))
+    assert tell(firing(200)) == tell(resolved(firing(0), 201)) == []
+    assert [one.status for one in tell(resolved(firing(200), 300))] == ["resolved"]
+    assert tell(again(firing(0), 5000)) == []

@@ -136,3 +136,9 @@ def test_a_given_time_picks_among_faults(at_s, service):
     made = traffic(900, Fault("slow", "vault", 150), Fault("errors", "index", 700, size=0.2))
     (incident,) = incidents_of(made, at_s=at_s)
     assert verdict(incident)[0] == service
+
+
+def test_data_that_is_all_fault_gives_a_guess_and_calls_it_one():
+    (incident,) = incidents_of(traffic(120, Fault("slow", "vault", 0, size=2)), at_s=0)
+    assert verdict(incident) == ("vault", "unknown")
+    assert incident.causes[0].confidence <= 0.1

@@ -4,7 +4,7 @@ import pytest
 
 from rootward.settings.model import DetectionSettings, Settings
 from tests.support.pipeline import incidents_of, seconds, verdict
-from tests.support.series import DAY, HOUR, MIB, counter, gauge
+from tests.support.series import DAY, HOUR, MIB, counter, gauge, smooth_days, square_days
 from tests.support.traffic import ramp, step
 
 CONTAINER = {"labels": "container=billing"}
@@ -76,7 +76,7 @@ def test_throttling_from_the_two_period_counters():
 @pytest.mark.parametrize(
     ("role", "kind"), [("cpu_share", "resource.cpu"), ("memory_share", "resource.memory")]
 )
-@pytest.mark.parametrize("full", [100], ids=["percent"])
+@pytest.mark.parametrize("full", [100, 1], ids=["percent", "fraction"])
 def test_a_metric_that_the_settings_give_a_meaning(role, kind, full):
     made = gauge("busy_workers", 900, step(600, 0.3 * full, 0.97 * full), noise=0.01)
     settings = Settings(detection=DetectionSettings(metrics={"busy_*": role}))
@@ -87,3 +87,20 @@ def test_a_metric_that_the_settings_ignore():
     made = gauge("cpu_percent", 900, step(600, 30, 97))
     settings = Settings(detection=DetectionSettings(metrics={"cpu_*": "ignored"}))
     assert (len(incidents_of(made)), incidents_of(made, settings=settings)) == (1, [])
+
+
+def test_a_bare_series_that_drifts_over_days_pages_each_time_its_excess_doubles():
+    made = gauge("depth", 8 * DAY, ramp(4 * DAY, 8 * DAY, 100, 400), every=300)
+    first, *reminders = incidents_of(made, step_s=DAY)
+    assert verdict(first) == ("billing", "unknown")
+    assert 4 * DAY < seconds(first.opened_ns) < 5 * DAY
+    assert len(reminders) <= 3
+
+
+@pytest.mark.parametrize("days", [smooth_days, square_days])
+def test_a_daily_peak_that_does_not_come(days):
+    usual = days(20, 100)
+    made = gauge("sales", 7 * DAY, lambda s: 20 if s // DAY == 5 else usual(s), every=300)
+    incident = the_incident(made)
+    assert verdict(incident) == ("billing", "unknown")
+    assert 5 * DAY < seconds(incident.opened_ns) < 5 * DAY + 13 * HOUR

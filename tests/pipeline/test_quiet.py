@@ -47,7 +47,7 @@ def test_steady_background_errors(share):
     assert pages(chain(900, *faults)) == []
 
 
-@pytest.mark.parametrize("first_s", [0])
+@pytest.mark.parametrize("first_s", [0, 300])
 def test_long_polls_in_an_operation_of_their_own(first_s):
     polls = chain(700, Fault("poll", "orders", 0, size=1), rate=0.2, seed=2, route="/events")
     assert pages((chain(700) + polls.without(0, first_s + 30)).without(700)) == []
@@ -74,7 +74,7 @@ def test_ten_times_the_healthy_traffic(load):
     assert pages(made) == []
 
 
-@pytest.mark.parametrize("route", [""], ids=["one operation"])
+@pytest.mark.parametrize("route", ["", "/report"], ids=["one operation", "two"])
 def test_a_change_in_the_mix_of_requests(route):
     """Reports are slow by nature and take another path. Only an operation's name can say so."""
     slow = [Fault("slow", "web", 0, size=0.4)] if route else []
@@ -83,7 +83,7 @@ def test_a_change_in_the_mix_of_requests(route):
     assert pages(chain(600, rate=step(300, 1.5, 0.2)) + reports) == []
 
 
-@pytest.mark.parametrize("cold_s", [0])
+@pytest.mark.parametrize("cold_s", [0, 5])
 def test_a_rolling_update_with_new_pod_names(cold_s):
     old = [Pod(f"billing-5d8f7-{n}", f"node-{n}", end=310 + 30 * n) for n in range(3)]
     new = [Pod(f"billing-96bc4-{n}", f"node-{n}", begin=300 + 30 * n) for n in range(3)]
@@ -97,6 +97,8 @@ def test_a_rolling_update_with_new_pod_names(cold_s):
     ("name", "constant", "wobble"),
     [
         ("depth", 0, 0),
+        ("depth", 0, 1),
+        ("depth", 3, 4),
         ("depth", 100, 101),
         ("error_rate", 0, 0.002),
     ],
@@ -129,7 +131,7 @@ def test_a_gap_in_all_the_data(gap_s):
     assert pages(made.without(200, 200 + gap_s)) == []
 
 
-@pytest.mark.parametrize("kinds", [["spans"], ["spans", "logs"]], ids="+".join)
+@pytest.mark.parametrize("kinds", [["spans"], ["logs"], ["spans", "logs"]], ids="+".join)
 def test_one_kind_of_telemetry_stops_while_metrics_go_on(kinds):
     assert pages(chain(500).without(250, kinds=kinds)) == []
 
@@ -138,7 +140,7 @@ def test_a_service_that_always_runs_at_80_percent_cpu():
     assert pages(gauge("cpu_percent", 7200, 80, noise=0.06)) == []
 
 
-@pytest.mark.parametrize("period_s", [120])
+@pytest.mark.parametrize("period_s", [120, 900])
 def test_a_heap_that_fills_and_is_collected(period_s):
     def heap(second):
         return (300 + 550 * (second % period_s) / period_s) * MIB
@@ -154,6 +156,20 @@ def test_a_heap_that_fills_and_is_collected(period_s):
 )
 def test_a_week_of_daily_cycles_in_a_bare_series(days, every):
     assert pages(gauge("depth", 7 * DAY, days(20, 100), every=every, noise=0.04)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "days", "every"),
+    [
+        ("depth", square_days, 60),
+        ("cpu_percent", square_days, 300),
+        ("cpu_percent", smooth_days, 300),
+    ],
+)
+def test_a_daily_peak_that_looks_like_a_fault_pages_on_the_first_day_at_most(name, days, every):
+    found = pages(gauge(name, 7 * DAY, days(25, 90), every=every))
+    assert [page for page in found if page[0] > DAY] == []
+    assert len(found) <= 1
 
 
 def live(made, length_s, late_s=0, ahead_s=0):
@@ -183,3 +199,8 @@ def test_one_senders_late_data_or_wrong_clock_delays_no_other_verdict(off):
     made = chain(350, Fault("slow", "billing", 300))
     found = run_directly(live(made, 350, **off), Settings()).incidents
     assert ("billing", "code.slow") in map(verdict, found)
+
+
+@MISTIMED
+def test_one_senders_late_data_or_wrong_clock_is_no_fault(off):
+    assert run_directly(live(chain(400), 400, **off), Settings()).incidents == []

@@ -92,3 +92,8 @@ def test_a_rollback_that_removes_the_failing_operation_resolves():
     assert verdict(incident) == ("billing", "code.exception")
     assert (incident.status, incident.resolution) == ("resolved", "the telemetry is back to normal")
     assert 350 < seconds(incident.resolved_ns) <= 650
+
+
+def test_a_service_that_goes_silent_along_with_the_calls_to_it():
+    incident = the_incident(traffic(400, Fault("gone", "billing", 200), rate=1, calls=CHAIN))
+    assert verdict(incident) == ("billing", "unknown")

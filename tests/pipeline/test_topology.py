@@ -95,3 +95,8 @@ def test_partitions_agree_on_nodes_replicas_silence_and_metrics():
     events = events_of(made, step_s=45)
     assert run_partitioned(events, 4, source) == expected
     assert {verdict(one)[0] for one in expected} == {"node-b", "billing", "partner", "cache"}
+
+
+def test_the_services_on_a_delayed_node_are_affected():
+    made = traffic(300, Fault("delay", "node-b", 150), rate=1, pods=PODS)
+    assert set(NODES["node-b"]) <= set(the_incident(made).affected)

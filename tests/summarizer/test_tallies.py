@@ -44,7 +44,7 @@ def about(*seconds):
 
 def test_a_duplicate_counts_once_but_the_same_id_in_another_trace_counts():
     found = tallies(span(1, 0, 0, 1), span(1, 0, 0, 1), span(1, 0, 0, 1, trace="u"))
-    assert durations(found, Measure.REQUEST, "") == about(1, 1)
+    assert durations(found, Measure.REQUEST, "op") == about(1, 1)
 
 
 def test_self_time_subtracts_the_union_of_overlapping_children():

@@ -45,7 +45,7 @@ def seconds(time_ns):
     return (time_ns - START_NS) / SECOND
 
 
-def run_partitioned(events, partitions, source):
+def run_partitioned(events, partitions, source, settings=None):
     """Several partitions of each service, whose queues `source` picks from at random."""
     services = {one.topic: one for one in (SUMMARIZER, DETECTOR, OBSERVER)}
     handlers, queues, incidents = {}, defaultdict(deque), {}
@@ -62,7 +62,7 @@ def run_partitioned(events, partitions, source):
     while waiting := [key for key, queue in queues.items() if queue]:
         topic, partition = key = source.choice(waiting)
         if key not in handlers:
-            handlers[key] = services[topic].handler(Settings(), partition, partitions)
+            handlers[key] = services[topic].handler(settings or Settings(), partition, partitions)
         for output in handlers[key].handle(queues[key].popleft(), 0):
             send(output)
     return list(incidents.values())

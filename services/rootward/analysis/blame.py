@@ -95,7 +95,11 @@ def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
             for one in others
             if one.kind is signal.kind and one.service == signal.service
         }
-        is_dead = len(silent) <= 1 and graph.topology.is_gone(signal.subject, signal.since_ns)
+        topology = graph.topology
+        stopped = topology.metrics_stopped(signal.subject, signal.last_ns)
+        is_dead = topology.stopped_serving(signal.subject, signal.since_ns) and (
+            len(silent) <= 1 if stopped is None else stopped
+        )
         return signal.subject if is_dead else signal.service
     return _dead_callee(signal, graph) or signal.service
 

@@ -10,8 +10,9 @@ _NARROWEST_NS = HOUR // 128
 _BUCKETS_BEFORE_WIDENING = 32
 
 
-def same_time_of_day(one_ns: int, other_ns: int) -> bool:
-    apart_ns = abs(one_ns - other_ns)
+def _days_before(earlier_ns: int, later_ns: int) -> bool:
+    """Whether it was about the same time of day, on an earlier one."""
+    apart_ns = later_ns - earlier_ns
     return apart_ns > DAY // 2 and abs((apart_ns + DAY // 2) % DAY - DAY // 2) <= 1.5 * HOUR
 
 
@@ -49,7 +50,7 @@ class History:
     def range_at_this_hour(self, time_ns: int) -> tuple[float, float] | None:
         """On earlier days, if there are any."""
         middle_ns = time_ns - self.width_ns // 2
-        like = [at for at, start in enumerate(self.starts) if same_time_of_day(start, middle_ns)]
+        like = [at for at, start in enumerate(self.starts) if _days_before(start, middle_ns)]
         return (
             (min(self.lows[at] for at in like), max(self.highs[at] for at in like))
             if like

@@ -66,6 +66,7 @@ def _meaning(name: str, unit: str, labels: str, on_node: bool, role: Role | None
     states = {value for key, _, value in pairs if key.rpartition(".")[2] in ("state", "mode")}
     if match := re.search(r"\bresource=(cpu|memory)", labels):
         words = words - {"resource"} | {match[1]}
+    is_declared = role is not None
     if role is None:
         is_nodes = "node" in words and not on_node  # shared by every pod there
         role = Role.UNKNOWN if is_nodes else _role(words, states)
@@ -73,7 +74,7 @@ def _meaning(name: str, unit: str, labels: str, on_node: bool, role: Role | None
         size = unit.lower().removesuffix("y").replace("ib", "i")
         return Meaning(role, _SIZES.get(size, 1.0) if words & {"cpu", *_MEMORY} else 1.0)
     # OpenTelemetry and Prometheus write shares from 0 to 1; tables mostly write use in percent.
-    is_use = role in (Role.CPU_SHARE, Role.MEMORY_SHARE)
+    is_use = role in (Role.CPU_SHARE, Role.MEMORY_SHARE) and not is_declared
     is_fraction = unit == "1" or "." in name or bool(words & {"ratio", "share", "fraction"})
     return Meaning(role, 0.01 if words & _PERCENT or (is_use and not is_fraction) else 1.0)
 

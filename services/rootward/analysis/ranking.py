@@ -126,6 +126,10 @@ def _depends_on(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
     in_time = (one for one in other.signals if overlap(lead, one))
     if not any(one.since_ns <= lead.since_ns + _ONSET_SLACK_NS for one in in_time):
         return False
+    if deeper.kind is SignalKind.SILENCE and graph.topology.metrics_stopped(
+        other.name, deeper.last_ns
+    ):
+        return True  # it is gone altogether
     # Failures and symptoms travel upward by nature. Time that was measured in a service, or on
     # the way to it, is its own unless what lies below is as bad.
     travels = lead.kind in SYMPTOMS or (lead.kind in _BROKEN and deeper.kind in _BROKEN)

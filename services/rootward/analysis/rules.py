@@ -1,13 +1,12 @@
 """What makes a change in a population's outcomes worth noticing."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import log
 from typing import ClassVar
 
 from rootward.analysis import histogram
-from rootward.analysis.samples import Sample, Shift
+from rootward.analysis.samples import Sample, Shift, add_to
 from rootward.analysis.shares import Share, rise_score
 from rootward.settings.model import DetectionSettings
 from rootward.times import HOUR
@@ -24,13 +23,16 @@ class Rule:
     settings: DetectionSettings
     weight: float = 1.0
 
-    def suspects(self, settled: Sample, recent: list[Sample]) -> Iterable[str]:
+    def suspects(self, recent: list[Sample]) -> Iterable[str]:
         """The outcomes worth testing."""
-        seen: Counter[str] = Counter()
+        seen: dict[str, float] = {}
         for sample in recent:
-            seen.update(sample.counts)
-        common = sorted(seen, key=lambda outcome: (-seen[outcome], outcome))[:_MOST_SUSPECTS]
-        return [outcome for outcome in common if seen[outcome] >= self.settings.min_windows]
+            if sample.counts:
+                add_to(seen, sample.counts)
+        common = [
+            outcome for outcome, number in seen.items() if number >= self.settings.min_windows
+        ]
+        return sorted(common, key=lambda outcome: (-seen[outcome], outcome))[:_MOST_SUSPECTS]
 
     def begin(self, outcome: str, before: Sample, since_ns: int, anchor_s: float) -> Shift | None:
         """None if this outcome cannot be judged against this before."""
@@ -114,7 +116,7 @@ class SlowRule(Rule):
     FAR: ClassVar = "far"
     SOMEWHAT: ClassVar = "somewhat"
 
-    def suspects(self, settled: Sample, recent: list[Sample]) -> Iterable[str]:
+    def suspects(self, recent: list[Sample]) -> Iterable[str]:
         floor_s = self.settings.slow_floor_ms / 1000
         slow = any(histogram.SECONDS[max(sample.counts)] > floor_s for sample in recent)
         return [self.FAR, self.SOMEWHAT] if slow else []

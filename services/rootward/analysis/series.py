@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rootward.analysis.ewma import Ewma
-from rootward.analysis.history import KEPT_NS, History, same_time_of_day
+from rootward.analysis.history import KEPT_NS, History
 from rootward.settings.model import DetectionSettings
-from rootward.times import nanoseconds
+from rootward.times import DAY, HOUR, nanoseconds
 
 _MOST_PEAKS = 30
 _MISSED_VALUES = 5  # make a gap, across which bad values are not in a row
@@ -22,6 +22,7 @@ class Excursion:
     usual: float
     value: float
     z: float
+    first_z: float
     bad: int = 0
     calm: int = 0
     confirmed: bool = False
@@ -40,12 +41,16 @@ class Series:
     history: History = field(default_factory=History)
     excursion: Excursion | None = None
     peaks: list[Excursion] = field(default_factory=list)
+    accepted: float | None = None  # the level of an excursion that lasted so long it is normal
 
     def observe(
         self, time_ns: int, value: float, rule: "SeriesRule", settings: DetectionSettings
     ) -> None:
         self._keep_time(time_ns, settings)
-        if self.ewma.count >= rule.warm_up and rule.is_bad(self, value, settings):
+        if not self._is_accepted(value):
+            self.accepted = None
+        is_judged = self.accepted is None and self.ewma.count >= rule.warm_up
+        if is_judged and rule.is_bad(self, value, settings):
             self._stray(time_ns, value, rule)
             return
         if excursion := self.excursion:
@@ -55,17 +60,23 @@ class Series:
         self.ewma.learn(value, settings)
         self.history.add(time_ns, value)
 
-    def recurring(self, at_this_hour: bool) -> list[float]:
-        """The peaks of the last days, in order, without the highest and the lowest."""
-        peaks = [
-            one.value
-            for one in self.peaks
-            if one.last_ns > self.last_ns - KEPT_NS
-            if not at_this_hour
-            or any(same_time_of_day(ns, self.last_ns) for ns in (one.since_ns, one.last_ns))
-            or (self.last_ns - one.since_ns) % (KEPT_NS // 8) <= one.last_ns - one.since_ns
-        ]
-        return sorted([self.history.usual] * 2 + peaks)[1:-1] or [self.history.usual]
+    def recurring(self, settings: DetectionSettings, at_this_hour: bool) -> tuple[float, float]:
+        """How low and how high it has been more than once. A gradual climb counts as twice."""
+        values = [self.history.usual] * 3
+        for peak in self.peaks:
+            age_ns, length_ns = self.last_ns - peak.since_ns, peak.last_ns - peak.since_ns
+            same_hour = age_ns > DAY // 2 and (age_ns + HOUR) % DAY <= length_ns + 2 * HOUR
+            if age_ns < KEPT_NS and (same_hour or not at_this_hour):
+                values += [peak.value] * (2 if abs(peak.first_z) <= settings.z_threshold else 1)
+        values.sort()
+        return values[1], values[-2]
+
+    def _is_accepted(self, value: float) -> bool:
+        """From half as far out as the accepted level to twice as far."""
+        level, usual = self.accepted, self.history.usual
+        return (
+            level is not None and level != usual and 0.5 <= (value - usual) / (level - usual) <= 2
+        )
 
     def _keep_time(self, time_ns: int, settings: DetectionSettings) -> None:
         elapsed_ns, excursion = time_ns - self.last_ns, self.excursion
@@ -77,11 +88,16 @@ class Series:
         if is_gap and (expired or not excursion.confirmed):
             self._end(excursion)
         elif time_ns - excursion.since_ns > nanoseconds(settings.relearn_after_s):
-            self.ewma, self.history, self.excursion, self.peaks = Ewma(), History(), None, []
+            self.accepted = excursion.value
+            for hour_ns in range(excursion.since_ns, time_ns, HOUR // 4):
+                self.history.add(hour_ns, excursion.value)
+            self._end(excursion)
 
     def _stray(self, time_ns: int, value: float, rule: "SeriesRule") -> None:
         z, usual = self.ewma.z(value), self.history.usual
-        excursion = self.excursion = self.excursion or Excursion(time_ns, time_ns, usual, value, z)
+        excursion = self.excursion = self.excursion or Excursion(
+            time_ns, time_ns, usual, value, z, z
+        )
         if abs(value - usual) > abs(excursion.value - usual):
             excursion.value, excursion.z = value, z
         excursion.last_ns, excursion.bad, excursion.calm = time_ns, excursion.bad + 1, 0

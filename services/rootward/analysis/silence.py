@@ -3,6 +3,7 @@
 Judged against that traffic and not the clock, a quiet night or a gap in the data is no silence.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import log
@@ -70,10 +71,13 @@ class Pulses:
         if not (everything := sum(report.requests for report in reports.values())):
             return
         called = {callee for service in topology.services.values() for callee in service.callees}
-        attempts: dict[str, int] = {}
+        attempts: Counter[str] = Counter()
         for report in reports.values():
-            for callee, calls in report.calls.items():
-                attempts[callee] = attempts.get(callee, 0) + calls
+            # If calls are known to succeed, the callee lives, and only its telemetry is missing.
+            is_sure = not (report.unknown or report.failures)
+            attempts.update(
+                {k: n for k, n in report.calls.items() if not is_sure or _serves(reports, k)}
+            )
         pulses, self.by_service = self.by_service, {}
         for name, service in topology.services.items():
             report, known = (
@@ -83,7 +87,7 @@ class Pulses:
             own = self.by_service[name] = {
                 key: known.get(key) or Pulse() for key in ("", *service.callees)
             }
-            traffic = attempts.get(name, 0) if name in called else everything
+            traffic = attempts[name] if name in called else everything
             own[""].beat(window_ns, report.requests, traffic, settings)
             for callee in service.callees:
                 # A request that failed has a reason to leave a call out.
@@ -111,3 +115,7 @@ class Pulses:
                         events=round(pulse.expected),
                         severity=Severity.MEDIUM,
                     )
+
+
+def _serves(reports: Mapping[str, ServiceReport], name: str) -> bool:
+    return name in reports and reports[name].requests > 0

@@ -30,7 +30,7 @@ class Edge:
 class Service:
     """`nodes` maps each instance to its node. `windows` and `latencies` are its recent ones.
 
-    `idle_ns` is when it last showed life without serving, and `own_s` is its recent total of
+    `measured` holds the last two windows with metrics, and `own_s` is its recent total of
     time not spent waiting for a traced callee, over `requests`.
     """
 
@@ -40,7 +40,7 @@ class Service:
     nodes: dict[str, str] = field(default_factory=dict)
     windows: list[int] = field(default_factory=list)
     latencies: list[float] = field(default_factory=list)
-    idle_ns: int = 0
+    measured: list[int] = field(default_factory=list)
     has_status: bool = False
     own_s: float = 0.0
     requests: float = 0.0
@@ -69,8 +69,8 @@ class Topology:
         service.last_ns, service.namespace = now_ns, report.namespace or service.namespace
         if report.requests:
             service.learn_requests(report)
-        else:
-            service.idle_ns = now_ns
+        if report.measured:
+            service.measured = [*service.measured[-1:], now_ns]
         if report.nodes:
             service.nodes = dict(list((service.nodes | report.nodes).items())[-_MAX_INSTANCES:])
         for callee, calls in report.calls.items():
@@ -90,11 +90,11 @@ class Topology:
         windows = self.services.get(name, Service(0)).windows
         return bool(windows) and -_LATELY_NS <= windows[-1] - since_ns <= _A_MOMENT_NS
 
-    def is_gone(self, name: str, since_ns: int) -> bool:
-        """Whether it stopped serving then, and has no metrics or logs to show that it lives."""
-        return self.stopped_serving(name, since_ns) and (
-            self.services[name].idle_ns < since_ns - _LATELY_NS
-        )
+    def metrics_stopped(self, name: str, now_ns: int) -> bool | None:
+        """None for a service that has had none."""
+        if len(measured := self.services.get(name, Service(0)).measured) < 2:
+            return None
+        return now_ns - measured[1] > 2 * (measured[1] - measured[0]) + _A_MOMENT_NS // 2
 
     def node_of(self, name: str, instance: str) -> str:
         """Of that instance, else of them all if they share one."""

@@ -4,7 +4,7 @@ Recent windows are kept apart, so that each can be tried as the start of a chang
 fold into a baseline that decays exponentially, unless they belong to a change.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import inf
@@ -21,6 +21,7 @@ _MAX_RECENT = 30  # while a change is gathering evidence
 _MAX_OUTCOMES = 500
 # Recovery counts once the fault, had it gone on, would have shown this many more times.
 _MISSED_EVENTS = 5
+_ALREADY_USUAL = 0.9  # a share that cannot rise enough to matter
 _ANCHOR_EVENTS = 50
 _ANCHOR_DOUBLES_NS = 2 * HOUR
 
@@ -51,7 +52,7 @@ class Track:
         }
         self._settle(standing, rule.settings)
         found = {}
-        for outcome in rule.suspects(self.settled, self.recent):
+        for outcome in rule.suspects(self.recent):
             if outcome not in standing and (shift := self._best_shift(outcome, rule)):
                 shift.confirmed = _is_confirmed(shift, rule, warm_ns)
                 found[outcome] = shift
@@ -124,13 +125,12 @@ class Track:
         # A gap in the data ages the baseline no more than one scan does.
         age_ns = max(0, min(sample.window_ns - settled.window_ns, nanoseconds(settings.scan_s)))
         kept = 0.5 ** (age_ns / nanoseconds(settings.baseline_half_life_s))
-        counts = list(settled.counts.items())
-        if len(counts) > _MAX_OUTCOMES:
+        counts: Iterable[tuple[str, float]] = settled.counts.items()
+        if len(settled.counts) > _MAX_OUTCOMES:
             counts = sorted(counts, key=lambda item: (-item[1], item[0]))[:_MAX_OUTCOMES]
-        self.settled = Sample(
-            sample.window_ns, settled.total * kept, {o: n * kept for o, n in counts}
-        )
-        self.settled.add(sample)
+        settled.counts = {outcome: number * kept for outcome, number in counts}
+        settled.window_ns, settled.total = sample.window_ns, settled.total * kept
+        settled.add(sample)
         is_durations = next(iter(sample.counts), "") in histogram.SECONDS
         if is_durations and self.settled.total >= _ANCHOR_EVENTS:
             risen_s = self.anchor_s * 2 ** (age_ns / _ANCHOR_DOUBLES_NS)
@@ -145,6 +145,8 @@ class Track:
         return max(shifts, key=rule.score, default=None)
 
     def _candidates(self, outcome: str, rule: Rule) -> Iterator[Shift]:
+        if self.settled.counts.get(outcome, 0) > _ALREADY_USUAL * self.settled.total > 0:
+            return
         before = Sample(0)
         before.add(self.settled)
         for position, first in enumerate(self.recent):

@@ -15,6 +15,7 @@ from rootward.times import SECOND
 
 _LARGEST = 1e100  # beyond this, squares overflow
 _CONTAINER = re.compile(r"(?:^|,)(?:k8s\.)?container(?:[._]name)?=([^,]*)")
+_NO_FRACTION = 2.0
 _BASE_UNITS = {Role.CPU: "cores", Role.MEMORY: "bytes"}
 _DENOMINATORS = {Role.CPU_LIMIT, Role.MEMORY_LIMIT, Role.CPU_QUOTA, Role.CPU_PERIOD, Role.PERIODS}
 _AS_SHARE = {
@@ -78,7 +79,7 @@ def _measure(
 
 
 def _scaled(value: float, watched: WatchedSeries) -> float:
-    if watched.role in (Role.SUCCESS_SHARE, Role.ERROR_SHARE) and value * watched.scale > 1.5:
+    if watched.role.endswith("_share") and watched.scale == 1 and value > _NO_FRACTION:
         watched.scale, watched.series = 0.01, Series(watched.series.last_ns)  # percent, unsaid
     return value * watched.scale
 

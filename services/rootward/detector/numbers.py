@@ -15,7 +15,7 @@ from rootward.events.windows import Signal, SignalKind
 from rootward.settings.model import DetectionSettings
 from rootward.times import DAY, nanoseconds
 
-_MIN_REQUESTS = 5  # in fewer, a window's latency says more about the mix than about the service
+_MIN_REQUESTS = 5  # in fewer, a window's latency and error rate are mostly chance
 MIN_FAILURES = 3
 
 _JUDGED = {
@@ -76,6 +76,7 @@ class NumberWatch:
                 z=z,
                 events=excursion.bad,
                 trace_id=watched.example,
+                step=watched.operation,
                 facet=key,
                 instance=watched.instance,
             )
@@ -97,22 +98,27 @@ class NumberWatch:
     def _request_values(
         self, known: ServiceBaselines, window: Window
     ) -> Iterator[tuple[WatchedSeries, float]]:
-        requests = window.requests
-        if requests.total < _MIN_REQUESTS:
-            return
-        latency = histogram.geometric_mean(requests.counts)
-        slowest = requests.examples.get(max(requests.counts), "")
-        values = [(Role.LATENCY, latency, "s", slowest)]
-        if not 0 < window.failures < MIN_FAILURES or window.failures < requests.total / 100:
-            rate = window.failures / requests.total
-            values.append((Role.ERROR_SHARE, rate, "", window.failed_example))
-        for role, value, unit, example in values:
-            if role not in known.series:
-                known.series[role] = WatchedSeries(role, "", unit, "", Series(window.window_ns))
-            watched = known.series[role]
-            if watched.series.excursion is None:
-                watched.example = example
-            yield watched, value
+        def watched(role: Role, operation: str, unit: str, example: str) -> WatchedSeries:
+            key = f"{role}\t{operation}"
+            if key not in known.series:
+                series = Series(window.window_ns)
+                known.series[key] = WatchedSeries(role, "", unit, "", series, operation=operation)
+            if known.series[key].series.excursion is None:
+                known.series[key].example = example
+            return known.series[key]
+
+        # Each operation apart, or a change in the mix of requests would look like a slowdown.
+        for operation, own in window.requests_by.items():
+            has_room = len(known.series) < self._settings.max_baselines
+            if own.total >= _MIN_REQUESTS and (has_room or f"latency\t{operation}" in known.series):
+                slowest = own.examples.get(max(own.counts), "")
+                yield (
+                    watched(Role.LATENCY, operation, "s", slowest),
+                    histogram.geometric_mean(own.counts),
+                )
+        total, failures = window.requests.total, window.failures
+        if total >= _MIN_REQUESTS and (not 0 < failures < MIN_FAILURES or failures < total / 100):
+            yield watched(Role.ERROR_SHARE, "", "", window.failed_example), failures / total
 
 
 def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaselines) -> bool:

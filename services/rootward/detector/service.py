@@ -12,8 +12,9 @@ from rootward.detector.state import ServiceBaselines
 from rootward.detector.subjects import SubjectWatch
 from rootward.detector.window import Window
 from rootward.events.telemetry import Metric
-from rootward.events.windows import ServiceReport, Signal, SignalKind, Tally
+from rootward.events.windows import Measure, ServiceReport, Signal, SignalKind, Tally
 from rootward.settings.model import DetectionSettings
+from rootward.times import nanoseconds
 
 _LEAST_REPORTED_SCORE = 2.0
 _ABOUT_FAILURES = {SignalKind.ERROR_RATE, SignalKind.OWN_ERRORS, SignalKind.LOST_CALLS}
@@ -30,7 +31,9 @@ class ServiceDetector:
         self, known: ServiceBaselines, window_ns: int, tallies: list[Tally], points: list[Metric]
     ) -> ServiceReport:
         """Moves `known` on by this window."""
-        window = Window(window_ns, tallies, known.callees)
+        window = Window(
+            window_ns, tallies, known.callees, self._starting(known, window_ns, tallies)
+        )
         for placement in sorted({(one.instance, one.node, one.namespace) for one in points}):
             window.place(*placement)
         known.has_spans |= window.has_spans
@@ -44,6 +47,7 @@ class ServiceDetector:
             requests=round(requests.total),
             failures=window.failures,
             unknown=window.unknown,
+            measured=bool(points),
             latency_s=histogram.mean(requests.counts),
             calls=dict(sorted(window.calls.items())),
             call_latency_s={
@@ -53,6 +57,18 @@ class ServiceDetector:
             nodes=window.nodes,
             signals=signals,
         )
+
+    def _starting(self, known: ServiceBaselines, window_ns: int, tallies: list[Tally]) -> set[str]:
+        """Instances that have just joined a service that was already running."""
+        for instance in sorted(
+            {one.instance for one in tallies if one.measure == Measure.SELF_TIME}
+        ):
+            known.instances[instance] = known.instances.pop(instance, window_ns)
+        known.instances = dict(list(known.instances.items())[-self._settings.max_baselines :])
+        since_ns = max(
+            window_ns - nanoseconds(self._settings.warm_up_s) // 2, known.first_ns or window_ns
+        )
+        return {name for name, first_ns in known.instances.items() if first_ns > since_ns}
 
     def _signals(
         self, known: ServiceBaselines, window: Window, points: list[Metric]

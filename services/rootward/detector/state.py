@@ -49,6 +49,7 @@ class WatchedSeries:
     share_of: Role | None = None
     reading: Reading | None = None
     example: str = ""
+    operation: str = ""
 
     @property
     def meaning(self) -> Role:
@@ -66,6 +67,7 @@ class ServiceBaselines:
     has_spans: bool = False
     subjects: dict[str, TrackedSubject] = field(default_factory=dict)
     series: dict[str, WatchedSeries] = field(default_factory=dict)
+    instances: dict[str, int] = field(default_factory=dict)
     limits: dict[str, float] = field(default_factory=dict)
     callees: dict[str, str] = field(default_factory=dict)
     logins: dict[str, Attempts] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """Signals from a service's spans and logs: shares of slow, failed and unfinished work."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rootward.analysis import histogram
 from rootward.analysis.rules import BurstRule, LogErrorRule, Rule, SlowRule, SpanErrorRule
@@ -65,7 +66,10 @@ class SubjectWatch:
                 if any(one.confirmed and one.outcome != ANY_ERROR for one in best):
                     best = [one for one in best if one.outcome != ANY_ERROR]  # it says less
                 for shift in best[: 1 if best[0].limit_s else _MOST_FOR_EACH]:
-                    yield self._signal(known.service, tracked, shift, rule)
+                    signal = self._signal(known.service, tracked, shift, rule)
+                    yield (
+                        replace(signal, confirmed=False) if _lacks_logs(known, tracked) else signal
+                    )
 
     def _samples(self, known: ServiceBaselines, window: Window) -> Iterator[tuple[Subject, Sample]]:
         yield from window.samples.items()
@@ -133,3 +137,10 @@ class SubjectWatch:
             facet=f"{tracked.step}\t{outcome}",
             instance=shift.lone_instance,
         )
+
+
+def _lacks_logs(known: ServiceBaselines, tracked: TrackedSubject) -> bool:
+    """When all of a service's logs stop, it is their shipping that failed, more likely than not."""
+    logs = known.subjects.get("\t".join(_LOGS))
+    is_log_step = tracked.step.startswith("logs")
+    return is_log_step and logs is not None and logs.track.last_ns < tracked.track.last_ns

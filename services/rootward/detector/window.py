@@ -1,7 +1,7 @@
 """Merges the tallies of one service and window, whichever partitions they came from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from rootward.analysis import histogram
@@ -21,6 +21,7 @@ from rootward.events.windows import (
 FAILED = "failed"
 ANY_ERROR = "any error"
 _SEVERAL = "?"
+_SEQUENCES = [sequence.name.lower() for sequence in Sequence]
 _WORTH_ATTRIBUTING_S = 0.01
 
 
@@ -35,13 +36,20 @@ class Window:
 
     `callees` maps the addresses that the service calls, and the places in its code from which it
     calls without one, to who answered. It is kept up to date, so that a call that nobody
-    answers is still booked to the right callee.
+    answers is still booked to the right callee. Instances that are `starting` may be slow.
     """
 
-    def __init__(self, window_ns: int, tallies: Iterable[Tally], callees: dict[str, str]) -> None:
+    def __init__(
+        self,
+        window_ns: int,
+        tallies: Iterable[Tally],
+        callees: dict[str, str],
+        starting: Collection[str],
+    ) -> None:
         self.window_ns = window_ns
         self.samples: dict[Subject, Sample] = {}
         self.requests = Sample(window_ns)
+        self.requests_by: dict[str, Sample] = {}  # operation
         self.failures = self.unknown = 0
         self.failed_example = ""
         self.calls: Counter[str] = Counter()
@@ -51,7 +59,7 @@ class Window:
         self.messages: dict[Subject, Counter[str]] = {}
         self.failed_logins: Counter[str] = Counter()
         self.has_spans = False
-        self._callees = callees
+        self._callees, self._starting = callees, starting
         # Sorting makes the result independent of the order of arrival. Answered calls come
         # first, to teach the others who is meant.
         for tally in sorted(tallies, key=lambda one: (not _is_answered(one), one)):
@@ -72,6 +80,7 @@ class Window:
         match tally.measure:
             case Measure.REQUEST:
                 _time(self.requests, tally)
+                _time(self.requests_by.setdefault(tally.subject, Sample(self.window_ns)), tally)
             case Measure.FAILED_REQUEST:
                 self.failures += tally.number
                 self.failed_example = min(tally.example, self.failed_example or tally.example)
@@ -83,7 +92,7 @@ class Window:
                 )
             case Measure.OWN_ERROR:
                 self._add_own_error(tally)
-            case Measure.SELF_TIME:
+            case Measure.SELF_TIME if tally.instance not in self._starting:
                 _time(self._sample(SignalKind.SELF_TIME, tally.subject), tally)
             case Measure.GAP:
                 _time(self._sample(SignalKind.GAP, tally.subject), tally)
@@ -122,7 +131,7 @@ class Window:
     def _add_step(self, tally: Tally) -> None:
         if tally.detail.startswith(FAILED_STEP):
             return  # what follows an error is the error's doing
-        step = f"{Sequence(tally.bucket).name.lower()}\t{tally.detail}"
+        step = f"{_SEQUENCES[tally.bucket]}\t{tally.detail}"
         ends = self._sample(SignalKind.ENDS_EARLY, tally.subject, step)
         fails = self._sample(SignalKind.STEP_FAILS, tally.subject, step)
         if tally.measure == Measure.STEP:
@@ -158,9 +167,9 @@ class Window:
 
     def _sample(self, kind: SignalKind, name: str, step: str = "") -> Sample:
         subject = Subject(kind, name, step)
-        if subject not in self.samples:
-            self.samples[subject] = Sample(self.window_ns)
-        return self.samples[subject]
+        if (sample := self.samples.get(subject)) is None:
+            sample = self.samples[subject] = Sample(self.window_ns)
+        return sample
 
 
 def _is_answered(tally: Tally) -> bool:

@@ -28,7 +28,7 @@ class Progress:
 class Measure(IntEnum):
     """What a tally counts, and so what its subject, detail, then and bucket mean."""
 
-    REQUEST = 0  # spans by which requests enter a service; duration
+    REQUEST = 0  # spans by which requests enter a service: operation; duration
     FAILED_REQUEST = 1  # those that failed
     UNKNOWN_REQUEST = 2  # those without a status
     OPERATION = 3  # all spans but calls: operation
@@ -163,7 +163,8 @@ class Signal:
 class ServiceReport:
     """One service in one window, with every signal that stands at its end.
 
-    `unknown` counts requests without a status. Latencies are means. `nodes` is by instance.
+    `unknown` counts requests without a status, and `measured` says that it had metrics.
+    Latencies are means. `nodes` is by instance.
     """
 
     window_ns: int
@@ -172,6 +173,7 @@ class ServiceReport:
     requests: int = 0
     failures: int = 0
     unknown: int = 0
+    measured: bool = False
     latency_s: float = 0.0
     calls: dict[str, int] = field(default_factory=dict)
     call_latency_s: dict[str, float] = field(default_factory=dict)

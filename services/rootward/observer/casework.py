@@ -9,7 +9,7 @@ from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.incidents import Incident, Status
 from rootward.events.windows import Signal, SignalKind
 from rootward.observer import wording
-from rootward.observer.diagnosis import best_guess, diagnose, rate
+from rootward.observer.diagnosis import best_guess, diagnose, diagnose_as_published, rate
 from rootward.observer.grouping import Grouping, began_near, start_of
 from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
@@ -139,9 +139,13 @@ class Casework:
             self._diagnose(case)
 
     def _diagnose(self, case: Case) -> None:
-        diagnose(case, self._grouping.evidence_for(case), self._graph, self._settings)
-        if self._state.focus_ns is not None and not case.incident.causes:
-            case.incident = replace(case.incident, causes=best_guess(self._graph))
+        state, signals = self._state, self._grouping.evidence_for(case)
+        if self._settings.detection.method == "graphrca":
+            diagnose_as_published(case, signals, state, self._graph, self._settings)
+        else:
+            diagnose(case, signals, self._graph, self._settings)
+            if state.focus_ns is not None and not case.incident.causes:
+                case.incident = replace(case.incident, causes=best_guess(self._graph))
         rate(case, self._state.false_alarms)
 
     def _resolve_if_over(self, case: Case) -> None:

@@ -39,6 +39,7 @@ def diagnose(case: Case, signals: Sequence[Signal], graph: CallGraph, settings: 
     case.severity = max([case.severity, *(one.severity for one in rated)], key=lambda s: s.rank)
     if suspects:
         suffering = {one.service for one in signals if one.kind is not SignalKind.METRIC}
+        suffering |= {one.subject for one in signals if one.kind is SignalKind.GAP}
         suffering |= {alert.service for alert in alerts}
         tree = [graph.branch_to(suspect.name, suffering) for suspect in suspects]
         top = suspects[0].name

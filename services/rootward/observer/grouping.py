@@ -90,7 +90,7 @@ class Grouping:
         }
         signals = self._faded([signal for _, signal in sorted((nearby | case.signals).items())])
         if self._state.focus_ns is not None:
-            return [self._by_nearness(signal, self._state.focus_ns) for signal in signals]
+            return self._by_nearness(signals, self._state.focus_ns)
         return [
             signal
             for signal in signals
@@ -113,12 +113,18 @@ class Grouping:
         """An alert that has fired for days is diagnosed from what is wrong now."""
         return max(case.incident.began_ns, case.incident.opened_ns - self._lookback_ns)
 
-    def _by_nearness(self, signal: Signal, focus_ns: int) -> Signal:
-        if began_near(signal, focus_ns):
-            return signal
-        if signal.since_ns < focus_ns <= signal.last_ns:  # people notice trouble late
-            return replace(signal, score=signal.score * _PAST_WEIGHT, confirmed=False)
-        return replace(signal, score=signal.score * _FAR_WEIGHT, confirmed=False)
+    def _by_nearness(self, signals: list[Signal], focus_ns: int) -> list[Signal]:
+        near = [signal for signal in signals if began_near(signal, focus_ns)]
+        if all(weight(signal, self._graph) < self._open_score for signal in near):
+            # People notice trouble late, so what was already going on may be what is meant.
+            near += [one for one in signals if one.since_ns < focus_ns <= one.last_ns]
+        keys, most = {signal.key for signal in near}, self._open_score / 2
+        return [
+            one
+            if one.key in keys
+            else replace(one, score=min(one.score * _FAR_WEIGHT, most), confirmed=False)
+            for one in signals
+        ]
 
     def _bears_on(self, case: Case, suspect: str, signal: Signal) -> bool:
         if case.signals:

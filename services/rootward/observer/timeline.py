@@ -13,8 +13,7 @@ from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
 from rootward.events.windows import Report, ServiceReport, SignalKind
 from rootward.observer.casework import Casework, recovery_due
-from rootward.observer.diagnosis import diagnose_as_published, rate
-from rootward.observer.state import Case, Sighting, StreamState
+from rootward.observer.state import Sighting, StreamState
 from rootward.settings.model import Settings
 from rootward.times import DAY, LATEST, nanoseconds
 
@@ -22,17 +21,9 @@ _SILENCES = ""  # they stand under no service, since a silent one sends no repor
 _MOST_FALSE_ALARMS = 200
 
 
-class _PublishedCasework(Casework):
-    def _diagnose(self, case: Case) -> None:
-        signals = self._grouping.evidence_for(case)
-        diagnose_as_published(case, signals, self._state, self._graph, self._settings)
-        rate(case, self._state.false_alarms)
-
-
 class Timeline:
     def __init__(self, state: StreamState, settings: Settings) -> None:
         self._state, self._settings = state, settings
-        self._casework = _PublishedCasework if settings.detection.method == "graphrca" else Casework
 
     def take_alert(self, alert: Alert) -> list[Incident]:
         """Live, at once. In a replay the alert is ahead of the reports, and waits for them."""
@@ -45,7 +36,7 @@ class Timeline:
             for key, past in state.past_alerts.items()
             if past.time_ns > alert.time_ns - DAY
         }
-        casework = self._casework(state, self._settings, alert.time_ns)
+        casework = Casework(state, self._settings, alert.time_ns)
         casework.take_alert(alert)
         return casework.conclude()
 
@@ -131,7 +122,7 @@ class Timeline:
         oldest_ns = now_ns - nanoseconds(self._settings.incidents.lookback_s)
         state.sightings = {k: one for k, one in state.sightings.items() if one.last_ns >= oldest_ns}
 
-        casework = self._casework(state, self._settings, now_ns)
+        casework = Casework(state, self._settings, now_ns)
         if state.focus_ns is not None and not state.focus_opened and state.focus_ns <= now_ns:
             state.focus_opened = True
             casework.take_focus(state.focus_ns)

@@ -28,7 +28,7 @@ _FACTS = {
     SignalKind.LOG_ERRORS: "{novelty} logged {events} times ({after} of the log)",
     SignalKind.LOG_BURST: "{events} errors logged, {after}",
     SignalKind.BRUTE_FORCE: "{events} failed logins from {subject}",
-    SignalKind.LATENCY: "requests to {service} took up to {after} on average",
+    SignalKind.LATENCY: "{operation} on {service} took up to {after} on average",
     SignalKind.ERROR_RATE: "up to {after} of the requests to {service} failed",
     SignalKind.CPU: "{instance} used {after} of its CPU ({subject})",
     SignalKind.MEMORY: "{instance} used {after} of its memory ({subject})",
@@ -102,6 +102,7 @@ def signal_evidence(signal: Signal) -> Evidence:
         else "error pattern"
         if signal.before
         else "new error pattern",
+        operation=signal.step or "requests",
         events=signal.events,
         total=signal.total,
         after=quantity(signal.after, signal.unit),

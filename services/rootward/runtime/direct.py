@@ -33,7 +33,7 @@ def run_directly(events: Iterable[object], settings: Settings) -> Outcome:
             for topic, _, event, _ in route(queue.popleft(), lambda _: 1):
                 if isinstance(event, Incident):
                     incidents[event.id] = event
-                else:
+                elif topic in handlers:
                     queue += handlers[topic].handle(event, offset)
     counts = sum((handler.counts for handler in handlers.values()), Counter[str]())
     return Outcome(list(incidents.values()), counts)

@@ -26,7 +26,7 @@ def count_spans(sheet: Sheet, ledger: Ledger, join: Join, operation: Words) -> N
         sheet.count(measure, ledger, rows, **{name: one[rows] for name, one in columns.items()})
 
     duration, request = bucket_of(join.duration), join.is_request
-    count(Measure.REQUEST, request, bucket=duration)
+    count(Measure.REQUEST, request, subject=operation, bucket=duration)
     count(Measure.FAILED_REQUEST, request & join.failed)
     count(Measure.UNKNOWN_REQUEST, request & (spans.status == SpanStatus.UNKNOWN))
 
