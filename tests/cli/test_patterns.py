@@ -60,3 +60,12 @@ def test_empty_input_has_no_patterns():
 
 def test_a_missing_file_is_named(tmp_path):
     assert "gone.log" in rootward("patterns", tmp_path / "gone.log", status=2).stderr
+
+
+def test_a_status_after_an_arrow_is_a_variant():
+    text = "".join(f"handled request {n} -> {500 if n == 7 else 200}\n" for n in range(50))
+    (pattern,) = patterns(text)["patterns"]
+    assert pattern["variants"] == [
+        {"code": "status 500", "count": 1},
+        {"code": "status 200", "count": 49},
+    ]

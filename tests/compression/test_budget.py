@@ -62,3 +62,24 @@ def test_digits_and_other_scripts_cost_more_than_words():
     assert estimate("10.251.214.130:50010") >= 20
     assert estimate("连接失败") >= 8
     assert estimate("connection refused") == 9
+
+
+@pytest.mark.parametrize("budget", [56, 60, 64, 80, 100])
+def test_heading_and_decorations_go_before_a_severe_finding(budget):
+    error = "db connection to 10.9.8.7:5432 failed code=E4021"
+    found = compressed([*["tick"] * 2500, (Level.ERROR, error), *["tick"] * 2500], budget)
+    assert error in found.text
+    assert found.left_out.severe == 0
+    assert ("Left out: 1 finding" in found.text) != ("tick" in found.text)
+    assert estimate(found.text + "\n") <= budget
+
+
+def test_decorations_go_before_a_second_severe_finding():
+    errors = ["disk is full", "lease was lost", "cannot reach the ledger"]
+    found = compressed([*["tick"] * 50, *((Level.ERROR, one) for one in errors)], 90)
+    assert all(one in found.text for one in errors)
+
+
+def test_one_failed_status_after_an_arrow_is_kept():
+    lines = [f"handled request {n} -> {500 if n == 900 else 200}" for n in range(2000)]
+    assert "request 900 -> 500" in compressed([(Level.INFO, one) for one in lines], 200).text

@@ -190,6 +190,8 @@ def test_an_endless_trace_is_split_and_nothing_is_dropped():
     "spoil",
     [
         lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "\r\r\n").encode(),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: text.encode("utf-16-be"),
@@ -204,6 +206,18 @@ def test_however_it_was_saved(tmp_path, spoil):
     text = f"{T} WARN café closed\n" * 5
     assert records(spoil(text)) == records(text)
     assert read_content(tmp_path, spoil(text)).column("body") == ["café closed"] * 5
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_progress_bar_is_one_line(end, encoding):
+    text = end.join(["a 1", "prog 1\rprog 2", "b", ""])
+    assert bodies(text.encode(encoding)) == ["a 1", "prog 1 prog 2", "b"]
+
+
+def test_line_ends_are_judged_by_the_whole_file():
+    assert spans(records("prog\r" * 100_000 + "\nb\n")) == [(1, 1), (2, 1)]
+    assert len(records(f"{T} INFO tick\r" * 2000 + "\n")) == 2000
 
 
 def test_empty_files_and_lines():

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from http import HTTPStatus
+from itertools import islice
 from typing import NamedTuple
 
 from rootward.analysis.masking_words import MARK, PLAIN_MARK
@@ -52,6 +53,24 @@ _AFTER_REQUEST = re.compile(
     rf'{_METHOD} +[^ ]{{1,200}}+(?: {_V}")?"?(?: +(?:->|=>|-|\|))? +({_V}){_NO_UNIT}'
 )
 _IN_COLUMN = re.compile(rf"\| *({_V}) *\|")
+# With no keyword, a status is the outcome of a request: "request 7 -> 500", "/pay => 503 in 2ms".
+_REQUEST = re.compile(
+    r"\b(?:req|request|resp|response|reply|call|https?|upstream|backend|proxy|webhook|fetch|curl"
+    r"|probe|healthcheck|get|post|put|patch|delete)\b",
+    re.IGNORECASE,
+)
+_QUANTITY = re.compile(
+    r"\bcount|total|size|bytes|length|limit|quota|timeout|latency|duration|elapsed|took|\brate|depth"
+    r"|queue|pool|retries|attempts|connections|workers|replicas|flight|pending|\bport\b|\bmax|\bms\b"
+    r"|\bseq|offset|weight|version|delay|interval|\btime\b|\bchang|\bscal|_ms\b",
+    re.IGNORECASE,
+)
+_OUTCOME = re.compile(
+    rf"(?:(?:->|=>|→|\b(?:finished|done|ended) with|\bresult[=:]|\bresulted in) *)({_V})"
+    # Whatever else follows a number is taken for its unit, or for what it counts.
+    rf"(?= *(?:$|[,;)\]|\"\n]| [(\[]| {_V}| (?:in|after|for|from|took|OK)\b| \w+=))"
+)
+_OUTCOME_REACH = 80
 
 _GRPC = (
     "CANCELLED|INVALID_ARGUMENT|DEADLINE_EXCEEDED|NOT_FOUND|ALREADY_EXISTS|PERMISSION_DENIED"
@@ -68,6 +87,7 @@ _GRPC_AFTER_KEY = re.compile(
 
 _VERSION = re.compile(r"HTTP/\d(?:\.\d)?")
 _HTTP = re.compile(r"[1-5]\d\d")
+_KNOWN_STATUSES = frozenset(str(int(one)) for one in (*HTTPStatus, 499, *range(520, 527)))
 _NUMBER = re.compile(r"-?\d{1,10}|0[xX][0-9a-fA-F]{1,8}|[A-Z]{1,8}[_-]?\d{1,6}|\d\d[0-9A-Z]{3}")
 _VALUES = {
     "http": _HTTP,
@@ -110,12 +130,15 @@ def places_in(skeleton: str) -> Places:
     if not _METHODS.isdisjoint(capitals):
         found = _AFTER_REQUEST.search(skeleton) or _IN_COLUMN.search(skeleton)
         statuses = {found.start(1)} if found else set()
+    outcomes = _outcomes(skeleton)
     cued: list[tuple[int, str]] = []
     others: list[tuple[int, str]] = []
     for index, match in enumerate(_VARIABLE.finditer(skeleton)):
         at = match.start()
         if kind := "http" if at in statuses else _kind_at(skeleton, at):
             cued.append((index, kind))
+        elif at in outcomes:
+            cued.append((index, "outcome"))
         elif match[0] == MARK:
             others.append((index, ""))
         if kind != "http" and skeleton.endswith((f"{MARK} ", f'{MARK}" ', f'{MARK}\\" '), 0, at):
@@ -126,6 +149,17 @@ def places_in(skeleton: str) -> Places:
 def is_failure(code: str) -> bool:
     """False for the codes that mean success, such as "status 200" and "exit 0"."""
     return not _FINE.fullmatch(code)
+
+
+def _outcomes(skeleton: str) -> set[int]:
+    """Where a request's outcome stands, unless the line speaks of a quantity that changed."""
+    found = set()
+    for match in islice(_OUTCOME.finditer(skeleton), _MAX_PLACES):
+        before = skeleton[max(0, match.start() - _OUTCOME_REACH) : match.start()]
+        before = before.rpartition("\n")[2]
+        if _REQUEST.search(before) and not _QUANTITY.search(before):
+            found.add(match.start(1))
+    return found
 
 
 def _kind_at(skeleton: str, at: int) -> str:
@@ -155,6 +189,8 @@ def _code(kind: str, value: str) -> str:
     value = value.removesuffix(".")
     if _BY_FORM.fullmatch(value):
         return value
+    if kind == "outcome":  # a weak cue, so only a status that exists will do
+        return f"status {value}" if value in _KNOWN_STATUSES else ""
     if kind and _VALUES.get(kind, _NUMBER).fullmatch(value):
         return f"{'status' if kind == 'http' else kind} {value}"
     return ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rootward.analysis.compression.findings import is_log, left_out, records_in
+from rootward.analysis.compression.findings import is_log, is_severe, left_out, records_in
 from rootward.analysis.compression.ledger import Ledger
 from rootward.analysis.compression.marking import MAX_EXAMPLE
 from rootward.analysis.compression.selection import Item, Tier, ranked
@@ -11,6 +11,7 @@ from rootward.analysis.compression.tokens import estimate
 from rootward.analysis.compression.wording import Wording, closing
 from rootward.errors import BadInput
 from rootward.events.contexts import Context, Finding, LeftOut
+from rootward.events.telemetry import Level
 
 MIN_TOKENS = 32
 _MAX_FINDINGS = 20_000
@@ -61,11 +62,28 @@ def digest_of(
     whole = _assemble(heading, lines, items, dropped)
     if max_tokens is None or _cost(whole.text) <= max_tokens:
         return whole
-    longest_closing = closing(dropped + left_out([item.finding for item in items]))
+    everything = dropped + left_out([item.finding for item in items])
     # "none" may be longer than the number that it stands for.
-    room = max_tokens - _cost(longest_closing) - 2
+    room = max_tokens - _cost(closing(everything)) - 2
     heading, lines = _fit(heading, wanted, wording, room)
-    return _assemble(heading, lines, items, dropped, brief=room < 0)
+    best = _assemble(heading, lines, items, dropped, brief=room < 0)
+    # Rather than lose a severe finding, do without the heading and the decorations, then with a
+    # brief last line, and then without one if that leaves nothing out.
+    brief_room = max_tokens - _cost(closing(everything, brief=True))
+    for space, brief in (room, False), (brief_room, True), (max_tokens, True):
+        if best.left_out.severe == dropped.severe:
+            break
+        bare = _assemble("", _fit_bare(wanted, wording, space), items, dropped, brief)
+        # A brief last line does not say that severe findings are missing.
+        honest = not brief or not bare.left_out.severe or not any(map(is_severe, best.findings))
+        if honest and _worth(bare) > _worth(best) and _cost(bare.text) <= max_tokens:
+            best = bare
+    return best
+
+
+def _worth(one: Digest) -> tuple[int, int]:
+    errors = sum(finding.level >= Level.ERROR for finding in one.findings)
+    return errors, sum(map(is_severe, one.findings))
 
 
 def _widest(item: Item) -> int:
@@ -99,16 +117,35 @@ def _fit(
     return heading, page.lines
 
 
+def _fit_bare(items: list[Item], wording: Wording, room: int) -> dict[int, str]:
+    """As many severe lines as can be. What is left gives them back their width and decorations."""
+    page = _Page(items, wording, room, bare=True)
+    if page.fill(Tier.ERROR, _WIDTHS[0]) and not page.fill(Tier.NOTABLE, _WIDTHS[0]):
+        # If warnings are cut short anyway, a few more are not worth the errors' times and places.
+        page = _Page(items, wording, room, bare=True)
+        page.fill(Tier.ERROR, _WIDTHS[0])
+        page.widen(_WIDTHS[1:2])
+        page.decorate()
+        page.bare = True
+        page.fill(Tier.NOTABLE, _WIDTHS[0])
+        return page.lines
+    page.widen(_WIDTHS[1:2])
+    page.decorate()
+    return page.lines
+
+
 class _Page:
-    def __init__(self, items: list[Item], wording: Wording, room: int) -> None:
+    def __init__(self, items: list[Item], wording: Wording, room: int, bare: bool = False) -> None:
         self.lines: dict[int, str] = {}
         self.room = room
+        self.bare = bare
         self._items, self._wording = items, wording
         self._widths: dict[int, int] = {}
 
     def put(self, at: int, width: int) -> bool:
         """Adds a line, or replaces it, if there is room."""
-        line = self._wording.line(self._items[at], width)
+        item = self._items[at]
+        line = self._wording.line(item, width, self.bare and is_severe(item.finding))
         extra = _cost(line) - (_cost(self.lines[at]) if at in self.lines else 0)
         if extra > self.room:
             return False
@@ -123,6 +160,11 @@ class _Page:
         ]
         placed = [self.put(at, width) or self.put(at, _WIDTHS[0]) for at in waiting]
         return all(placed)
+
+    def decorate(self) -> None:
+        self.bare = False
+        for at in list(self.lines):
+            self.put(at, self._widths[at])
 
     def widen(self, widths: Sequence[int]) -> None:
         for width in widths:

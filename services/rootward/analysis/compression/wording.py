@@ -52,8 +52,11 @@ class Wording:
             parts.append(f"{first:%F %H:%M:%S} to {until} UTC")
         return plain(f"{source}: " * bool(source) + ", ".join(parts))
 
-    def line(self, item: Item, width: int) -> str:
-        """`width` is for the example; the notes after it grow and shrink with it."""
+    def line(self, item: Item, width: int, bare: bool = False) -> str:
+        """`width` is for the example; the notes after it grow and shrink with it.
+
+        A bare line says how bad, how often, in which service and what, and nothing else.
+        """
         finding = item.finding
         text = plain(finding.example or finding.pattern)
         if finding.kind is FindingKind.LOG and not is_severe(finding):
@@ -62,6 +65,10 @@ class Wording:
             width = max(width, _METRIC_WIDTH)
         text = shorten(text, width)
         names = [finding.service] if len(self._services) > 1 else []
+        if bare:
+            count = f"{finding.count}x" if finding.count > 1 else ""
+            services = [f"{one[:_MAX_NAME]}:" for one in names if one]
+            return plain(" ".join([_label(finding), count, *services, text]))
         if is_severe(finding) and finding.component != finding.service:
             names.append(_last_part(finding.component))
         name = " ".join(one[:_MAX_NAME] for one in names if one)
