@@ -104,3 +104,24 @@ def test_a_daily_peak_that_does_not_come(days):
     incident = the_incident(made)
     assert verdict(incident) == ("billing", "unknown")
     assert 5 * DAY < seconds(incident.opened_ns) < 5 * DAY + 13 * HOUR
+
+
+def test_a_bare_series_that_drifts_away_from_a_flat_start():
+    incident = the_incident(gauge("depth", 5400, ramp(3600, 5400, 50, 200), noise=0.02))
+    assert 3600 < seconds(incident.opened_ns) < 4800
+
+
+def test_a_tenfold_step_in_the_first_day_of_a_slowly_sampled_series():
+    incident = the_incident(gauge("depth", 18 * HOUR, step(16 * HOUR, 50, 500), every=300))
+    assert seconds(incident.began_ns) == 16 * HOUR
+
+
+@pytest.mark.parametrize(("name", "top"), [("memory_percent", 81), ("mem", 55)])
+def test_a_long_steady_leak_far_from_any_limit(name, top):
+    made = gauge(name, 2400, ramp(600, 2400, 20, top), noise=0.005)
+    assert verdict(the_incident(made)) == ("billing", "resource.memory")
+
+
+def test_the_time_at_which_a_leak_began_finds_it():
+    made = gauge("memory_percent", 1300, ramp(600, 1200, 39, 96), noise=0.005)
+    assert verdict(the_incident(made, at_s=600)) == ("billing", "resource.memory")

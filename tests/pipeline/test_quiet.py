@@ -204,3 +204,19 @@ def test_one_senders_late_data_or_wrong_clock_delays_no_other_verdict(off):
 @MISTIMED
 def test_one_senders_late_data_or_wrong_clock_is_no_fault(off):
     assert run_directly(live(chain(400), 400, **off), Settings()).incidents == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_more_traffic_with_the_same_share_of_errors(seed):
+    faults = [Fault("errors", name, 0, size=0.02) for name in ("web", "orders", "billing")]
+    made = chain(700, *faults, rate=step(400, 1, 5), seed=seed)
+    assert pages(made) == []
+
+
+def test_a_counter_of_errors_that_follows_the_counter_of_requests():
+    made = counter("http_requests_total", 3600, step(2400, 100, 500))
+    assert pages(made + counter("http_errors_total", 3600, step(2400, 1, 5))) == []
+
+
+def test_a_recording_in_which_one_clock_is_ahead():
+    assert pages(chain(500, skew={"billing": 300})) == []

@@ -97,3 +97,22 @@ def test_a_rollback_that_removes_the_failing_operation_resolves():
 def test_a_service_that_goes_silent_along_with_the_calls_to_it():
     incident = the_incident(traffic(400, Fault("gone", "billing", 200), rate=1, calls=CHAIN))
     assert verdict(incident) == ("billing", "unknown")
+
+
+def with_server_spans_only(made):
+    clients = {span.span_id: span.parent_id for span in made.spans if span.peer}
+    spans = [
+        span._replace(parent_id=clients.get(span.parent_id, 0))
+        for span in made.spans
+        if not span.peer
+    ]
+    return replace(made, spans=spans, metrics=[])
+
+
+@pytest.mark.parametrize(("fault", "service"), [("down", "billing"), ("errors", "orders")])
+def test_without_client_spans_a_dead_callee_is_told_from_a_caller_that_throws(fault, service):
+    made = with_server_spans_only(
+        traffic(400, Fault(fault, service, 200, size=1), rate=1, calls=CHAIN)
+    )
+    bare = [s._replace(message=s.message.replace("connection refused", "500")) for s in made.spans]
+    assert verdict(the_incident(replace(made, spans=bare)))[0] == service

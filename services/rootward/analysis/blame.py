@@ -39,6 +39,7 @@ _UNREACHABLE = re.compile(
     r"|(?:cannot|could not|failed to|unable to) connect|dial tcp|no healthy upstream",
     re.IGNORECASE,
 )
+_NO_REASON = re.compile(r"(?:http|status|code|error|internal|server|<\*>|[\W\d])*", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]*", re.IGNORECASE)
 
@@ -123,11 +124,21 @@ def _end_of_edge(signal: Signal, others: Collection[Signal], graph: CallGraph) -
 
 
 def _dead_callee(signal: Signal, graph: CallGraph) -> str:
-    """For errors about reaching something: the one callee that has served nothing since."""
-    if signal.kind not in ERRORS or not _UNREACHABLE.search(signal.detail):
+    """For errors that may be about reaching something: the one callee that has stopped serving."""
+    if signal.kind not in ERRORS:
         return ""
-    topology, named = graph.topology, named_in(signal, graph)
-    callees = [named] if named else topology.services[signal.service].callees
+    topology, service = graph.topology, graph.topology.services[signal.service]
+    if _UNREACHABLE.search(signal.detail):
+        named = named_in(signal, graph)
+        callees = [named] if named else list(service.callees)
+    elif signal.kind is SignalKind.OWN_ERRORS and not service.has_client_spans:
+        # No span shows the failed call, so go by an error that gives no reason of its own.
+        may_be_dead = (
+            n for n in service.callees if topology.metrics_stopped(n, signal.last_ns) is not False
+        )
+        callees = list(may_be_dead) if _NO_REASON.fullmatch(signal.detail) else []
+    else:
+        return ""
     idle = [name for name in callees if topology.stopped_serving(name, signal.since_ns)]
     return idle[0] if len(idle) == 1 else ""
 

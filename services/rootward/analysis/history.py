@@ -57,11 +57,11 @@ class History:
             else None
         )
 
-    def steady_rise(self) -> float:
+    def steady_rise(self, at_least_ns: int = 0) -> float:
         """The least rise from each quarter to the next, of its last buckets or of them all."""
         rises = [0.0]
         for count in (8, 16, len(self.means)):
-            if 8 <= count <= len(self.means):
+            if 8 <= count <= len(self.means) and count * self.width_ns >= at_least_ns:
                 size = count // 4
                 lows = self.lows[-4 * size :]
                 quarters = [sum(lows[at * size : (at + 1) * size]) / size for at in range(4)]

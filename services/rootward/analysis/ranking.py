@@ -26,6 +26,7 @@ from rootward.times import SECOND
 _EXPLAINED = 0.25  # what a victim's signals still count
 _CONVINCING = 10.0
 _THIN = 5.0
+_INFERRED = 0.7  # for a callee that is blamed by its caller's errors and its own silence
 _COMPARED = 8  # the strongest so many are tested for lead and lag
 _ONSET_SLACK_NS = 60 * SECOND
 _BROKEN = ERRORS | {SignalKind.ENDS_EARLY, SignalKind.LOST_CALLS, SignalKind.SILENCE}
@@ -126,9 +127,8 @@ def _depends_on(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
     in_time = (one for one in other.signals if overlap(lead, one))
     if not any(one.since_ns <= lead.since_ns + _ONSET_SLACK_NS for one in in_time):
         return False
-    if deeper.kind is SignalKind.SILENCE and graph.topology.metrics_stopped(
-        other.name, deeper.last_ns
-    ):
+    forsaken = sum(one.kind is SignalKind.SILENCE for one in other.signals)
+    if forsaken > 1 or (forsaken and graph.topology.metrics_stopped(other.name, deeper.last_ns)):
         return True  # it is gone altogether
     # Failures and symptoms travel upward by nature. Time that was measured in a service, or on
     # the way to it, is its own unless what lies below is as bad.
@@ -160,5 +160,7 @@ def _with_confidence(suspect: Suspect, suspects: list[Suspect]) -> Suspect:
     """High when the evidence is strong and no other suspect comes close."""
     share = suspect.strength**2 / (sum(one.strength**2 for one in suspects) or 1.0)
     certainty = 1 - exp(-suspect.strength / _CONVINCING)
+    if suspect.signals[0].kind in ERRORS and suspect.signals[0].service != suspect.name:
+        certainty *= _INFERRED
     kind = suspect.kind if suspect.strength >= _THIN else UNKNOWN
     return replace(suspect, kind=kind, confidence=max(0.01, round(0.99 * share * certainty, 2)))

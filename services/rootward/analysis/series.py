@@ -44,12 +44,18 @@ class Series:
     accepted: float | None = None  # the level of an excursion that lasted so long it is normal
 
     def observe(
-        self, time_ns: int, value: float, rule: "SeriesRule", settings: DetectionSettings
+        self,
+        time_ns: int,
+        value: float,
+        rule: "SeriesRule",
+        settings: DetectionSettings,
+        telling: bool = True,
     ) -> None:
+        """A value that is not `telling`, as one from few events, is learned but not judged."""
         self._keep_time(time_ns, settings)
         if not self._is_accepted(value):
             self.accepted = None
-        is_judged = self.accepted is None and self.ewma.count >= rule.warm_up
+        is_judged = telling and self.accepted is None and self.ewma.count >= rule.warm_up
         if is_judged and rule.is_bad(self, value, settings):
             self._stray(time_ns, value, rule)
             return

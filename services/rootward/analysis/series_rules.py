@@ -5,7 +5,8 @@ from rootward.settings.model import DetectionSettings
 from rootward.times import DAY, SECOND
 
 _SLOWLY_SAMPLED_NS = 240 * SECOND
-_LEAK_FROM = 0.85  # of the limit
+_LEAK_NEAR, _LEAK_FAR = 0.85, 0.7  # of the limit
+_LONG_LEAK_NS = 1200 * SECOND
 _LEAK_STEP = 0.03
 
 
@@ -20,7 +21,10 @@ def _is_daily(series: Series, value: float, settings: DetectionSettings) -> bool
 
 
 def _slower(series: Series, seconds: float, settings: DetectionSettings) -> bool:
-    limit = max(2 * series.history.usual, series.history.usual + settings.slow_floor_ms / 2000)
+    history, usual = series.history, series.history.usual
+    if seconds > usual and history.steady_rise() > usual / 20:
+        usual = sorted(history.means)[len(history.means) // 4]  # the median follows a drift halfway
+    limit = max(2 * usual, usual + settings.slow_floor_ms / 2000)
     # The EWMA follows a slow drift, so its having arrived is as telling as a jump.
     moved = series.ewma.smoothed >= 0.9 * limit or _is_unusual(series, seconds, settings)
     return seconds >= limit and moved and not _is_daily(series, seconds, settings)
@@ -46,13 +50,22 @@ def _throttled(series: Series, share: float, settings: DetectionSettings) -> boo
 def _out_of_memory(series: Series, share: float, settings: DetectionSettings) -> bool:
     if share >= max(settings.memory_saturation, series.history.usual + settings.memory_rise):
         return True
-    # A heap that is collected has been this full before; a leak never has.
     history = series.history
-    leaks = share > _LEAK_FROM and history.steady_rise() >= _LEAK_STEP
-    _, before = history.range_before(history.starts[-2]) if leaks else (0.0, 1.0)
-    return leaks and share > max(
-        before, series.recurring(settings, at_this_hour=False)[1] + _LEAK_STEP
-    )
+    is_near = share > _LEAK_NEAR and history.steady_rise() >= _LEAK_STEP
+    is_bound_for_it = share > _LEAK_FAR and history.steady_rise(_LONG_LEAK_NS) >= 2 * _LEAK_STEP
+    return (is_near or is_bound_for_it) and _is_a_record(series, share, settings)
+
+
+def _is_a_record(series: Series, value: float, settings: DetectionSettings) -> bool:
+    """A heap that is collected has been this full before; a leak never has."""
+    _, high = series.history.range_before(series.history.starts[-2])
+    return value > max(high, 1.04 * series.recurring(settings, at_this_hour=False)[1])
+
+
+def _uses_more_memory(series: Series, size: float, settings: DetectionSettings) -> bool:
+    history = series.history
+    leaks = size >= 2 * min(history.lows) and history.steady_rise(_LONG_LEAK_NS) > size / 20 > 0
+    return (leaks and _is_a_record(series, size, settings)) or _multiplied(series, size, settings)
 
 
 def _multiplied(series: Series, value: float, settings: DetectionSettings) -> bool:
@@ -67,7 +80,8 @@ def _multiplied(series: Series, value: float, settings: DetectionSettings) -> bo
 def _out_of_range(series: Series, value: float, settings: DetectionSettings) -> bool:
     history, now_ns = series.history, series.last_ns
     if series.interval_ns >= _SLOWLY_SAMPLED_NS and history.span_ns < DAY:
-        return False  # what is sampled so slowly is watched for days, and has a daily cycle
+        # What is sampled so slowly is watched for days. Its daily cycle is not known yet.
+        return value > 5 * max(history.highs) > 0 and history.span_ns >= DAY // 4
     if _is_unusual(series, value, settings):
         recurring = series.recurring(settings, at_this_hour=False)
         low, high = history.range_without_records()
@@ -80,7 +94,16 @@ def _out_of_range(series: Series, value: float, settings: DetectionSettings) -> 
             return True
     # The slower tests wait for a new bucket, or follow up what they found.
     is_due = series.excursion is not None or now_ns - history.starts[-1] >= history.width_ns
-    return is_due and history.span_ns >= 3 * DAY and _out_of_rhythm(series, value)
+    slower_test = _out_of_rhythm if history.span_ns >= 3 * DAY else _left_the_flat
+    return is_due and slower_test(series, value)
+
+
+def _left_the_flat(series: Series, value: float) -> bool:
+    """It has drifted far from a flat start. A daily wave is never five times flatter at first."""
+    history = series.history
+    low, high = history.range_before(history.starts[0] + history.span_ns // 2)
+    margin = max(5 * (high - low), abs(high) / 2) or 1.0
+    return not low - margin <= value <= high + margin
 
 
 def _out_of_rhythm(series: Series, value: float) -> bool:
@@ -100,4 +123,5 @@ CPU = SeriesRule(_out_of_cpu, warm_up=1, persistence=2)
 THROTTLING = SeriesRule(_throttled, warm_up=2, persistence=3)
 MEMORY = SeriesRule(_out_of_memory, warm_up=3, persistence=3)
 MEASURE = SeriesRule(_multiplied, warm_up=10, persistence=4)
+MEMORY_USE = SeriesRule(_uses_more_memory, warm_up=10, persistence=4)
 ANY_METRIC = SeriesRule(_out_of_range, warm_up=30, persistence=3, enough_ns=_SLOWLY_SAMPLED_NS)

@@ -68,8 +68,9 @@ class Pulses:
     ) -> None:
         """Takes all the reports of one window."""
         window_ns = next(iter(reports.values())).window_ns
-        if not (everything := sum(report.requests for report in reports.values())):
+        if not any(report.requests for report in reports.values()):
             return
+        begun = sum(report.roots for report in reports.values())
         called = {callee for service in topology.services.values() for callee in service.callees}
         attempts: Counter[str] = Counter()
         for report in reports.values():
@@ -87,7 +88,9 @@ class Pulses:
             own = self.by_service[name] = {
                 key: known.get(key) or Pulse() for key in ("", *service.callees)
             }
-            traffic = attempts[name] if name in called else everything
+            # An entry point is held to the others. A span without its parent makes none.
+            is_entry = name not in called and service.begins_traces
+            traffic = begun if is_entry else attempts[name]
             own[""].beat(window_ns, report.requests, traffic, settings)
             for callee in service.callees:
                 # A request that failed has a reason to leave a call out.

@@ -41,7 +41,9 @@ class Service:
     windows: list[int] = field(default_factory=list)
     latencies: list[float] = field(default_factory=list)
     measured: list[int] = field(default_factory=list)
+    begins_traces: bool = False
     has_status: bool = False
+    has_client_spans: bool = False
     own_s: float = 0.0
     requests: float = 0.0
 
@@ -49,6 +51,8 @@ class Service:
         self.windows = [*self.windows, report.window_ns][-_RECENT_WINDOWS:]
         self.latencies = [*self.latencies, report.latency_s][-_RECENT_WINDOWS:]
         self.has_status = report.unknown < report.requests
+        self.has_client_spans |= report.has_client_spans
+        self.begins_traces |= report.roots > 0
         waiting_s = sum(s * report.calls[callee] for callee, s in report.call_latency_s.items())
         self.own_s = 0.9 * self.own_s + max(0.0, report.latency_s * report.requests - waiting_s)
         self.requests = 0.9 * self.requests + report.requests

@@ -7,6 +7,7 @@ from rootward.analysis import histogram
 from rootward.analysis import series_rules as rules
 from rootward.analysis.meanings import Role
 from rootward.analysis.series import Excursion, Series
+from rootward.analysis.shares import Share, rise_score
 from rootward.detector.metrics import window_values
 from rootward.detector.state import ServiceBaselines, WatchedSeries
 from rootward.detector.window import Window
@@ -17,13 +18,15 @@ from rootward.times import DAY, nanoseconds
 
 _MIN_REQUESTS = 5  # in fewer, a window's latency and error rate are mostly chance
 MIN_FAILURES = 3
+_PRIOR = 200  # requests that the usual error rate is taken to rest on
+_BEYOND_CHANCE = 4.0
 
 _JUDGED = {
     Role.CPU_SHARE: (SignalKind.CPU, rules.CPU),
     Role.THROTTLED_SHARE: (SignalKind.THROTTLING, rules.THROTTLING),
     Role.MEMORY_SHARE: (SignalKind.MEMORY, rules.MEMORY),
     Role.CPU: (SignalKind.CPU_USE, rules.MEASURE),
-    Role.MEMORY: (SignalKind.MEMORY_USE, rules.MEASURE),
+    Role.MEMORY: (SignalKind.MEMORY_USE, rules.MEMORY_USE),
     Role.LATENCY: (SignalKind.LATENCY, rules.MEASURE),
     Role.ERROR_SHARE: (SignalKind.ERROR_RATE, rules.ERROR_RATE),
     Role.SUCCESS_SHARE: (SignalKind.ERROR_RATE, rules.ERROR_RATE),
@@ -41,8 +44,13 @@ class NumberWatch:
         settings, now_ns = self._settings, window.window_ns
         self._make_room(known, now_ns)
         for watched, value in self._request_values(known, window):
-            rule = rules.LATENCY if watched.role is Role.LATENCY else rules.ERROR_RATE
-            watched.series.observe(now_ns, value, rule, settings)
+            if watched.role is Role.LATENCY:
+                watched.series.observe(now_ns, value, rules.LATENCY, settings)
+            else:
+                usual = Share(_PRIOR * watched.series.history.usual, _PRIOR)
+                score = rise_score(usual, Share(window.failures, window.requests.total))
+                telling = window.failures >= MIN_FAILURES and score >= _BEYOND_CHANCE
+                watched.series.observe(now_ns, value, rules.ERROR_RATE, settings, telling)
         values = list(window_values(points, known, settings))
         traffic = [value for watched, value in values if watched.role is Role.TRAFFIC]
         for watched, value in values:
@@ -117,7 +125,7 @@ class NumberWatch:
                     histogram.geometric_mean(own.counts),
                 )
         total, failures = window.requests.total, window.failures
-        if total >= _MIN_REQUESTS and (not 0 < failures < MIN_FAILURES or failures < total / 100):
+        if total >= _MIN_REQUESTS:
             yield watched(Role.ERROR_SHARE, "", "", window.failed_example), failures / total
 
 
@@ -126,14 +134,23 @@ def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaseli
     role = watched.meaning
     if role in _SATURATION or not watched.name:
         return True
+    if known.has_spans:
+        return False
     roles = {one.meaning for one in known.series.values()}
-    if role is Role.UNKNOWN:
-        return not known.has_spans and roles <= {Role.UNKNOWN, Role.TRAFFIC, Role.IGNORED}
     if role is Role.TRAFFIC:  # more of it is no fault
-        return not known.has_spans and len(known.series) == 1 and excursion.value < excursion.usual
+        return len(known.series) == 1 and excursion.value < excursion.usual
+    if role is Role.UNKNOWN:
+        is_all = roles <= {Role.UNKNOWN, Role.TRAFFIC, Role.IGNORED}
+        return is_all and not _follows_traffic(excursion, known)
     if role in (Role.CPU, Role.MEMORY):
-        busier = any(
-            one.role is Role.TRAFFIC and one.series.excursion for one in known.series.values()
-        )
-        return not (known.has_spans or busier or roles & _SATURATION)
-    return not known.has_spans
+        return not (roles & _SATURATION or _follows_traffic(excursion, known))
+    return True
+
+
+def _follows_traffic(excursion: Excursion, known: ServiceBaselines) -> bool:
+    """Whether it rose no more than twice as much as the service's traffic did."""
+    return any(
+        busy.usual < busy.value and excursion.value * busy.usual <= 2 * excursion.usual * busy.value
+        for one in known.series.values()
+        if one.role is Role.TRAFFIC and (busy := one.series.excursion)
+    )

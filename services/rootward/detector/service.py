@@ -47,7 +47,9 @@ class ServiceDetector:
             requests=round(requests.total),
             failures=window.failures,
             unknown=window.unknown,
+            roots=window.roots,
             measured=bool(points),
+            has_client_spans=any(one.kind is SignalKind.GAP for one in window.samples),
             latency_s=histogram.mean(requests.counts),
             calls=dict(sorted(window.calls.items())),
             call_latency_s={

@@ -50,7 +50,7 @@ class Window:
         self.samples: dict[Subject, Sample] = {}
         self.requests = Sample(window_ns)
         self.requests_by: dict[str, Sample] = {}  # operation
-        self.failures = self.unknown = 0
+        self.failures = self.unknown = self.roots = 0
         self.failed_example = ""
         self.calls: Counter[str] = Counter()
         self.call_seconds: dict[str, float] = {}
@@ -86,6 +86,8 @@ class Window:
                 self.failed_example = min(tally.example, self.failed_example or tally.example)
             case Measure.UNKNOWN_REQUEST:
                 self.unknown += tally.number
+            case Measure.ROOT_REQUEST:
+                self.roots += tally.number
             case Measure.OPERATION:
                 self._sample(SignalKind.OWN_ERRORS, tally.subject).grow(
                     tally.number, tally.instance

@@ -42,6 +42,7 @@ class Measure(IntEnum):
     LOG = 11  # log records: pattern; Level
     PLACEMENT = 12  # node, namespace
     FAILED_LOGIN = 13  # source
+    ROOT_REQUEST = 14  # requests that begin a trace
 
 
 class Sequence(IntEnum):
@@ -163,7 +164,8 @@ class Signal:
 class ServiceReport:
     """One service in one window, with every signal that stands at its end.
 
-    `unknown` counts requests without a status, and `measured` says that it had metrics.
+    `unknown` counts requests without a status, and `roots` those that begin a trace.
+    `measured` says that it had metrics.
     Latencies are means. `nodes` is by instance.
     """
 
@@ -173,7 +175,9 @@ class ServiceReport:
     requests: int = 0
     failures: int = 0
     unknown: int = 0
+    roots: int = 0
     measured: bool = False
+    has_client_spans: bool = False
     latency_s: float = 0.0
     calls: dict[str, int] = field(default_factory=dict)
     call_latency_s: dict[str, float] = field(default_factory=dict)

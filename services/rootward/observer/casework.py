@@ -16,6 +16,7 @@ from rootward.settings.model import Settings
 from rootward.times import DAY, iso, nanoseconds
 
 _MAX_ALERTS = 200  # of one incident; the largest webhooks are far larger than anyone reads
+_SOLVED = 0.3  # confidence
 _FROM_LOGS = {SignalKind.LOG_ERRORS, SignalKind.LOG_BURST, SignalKind.BRUTE_FORCE}
 
 
@@ -95,7 +96,9 @@ class Casework:
         if focus_ns is None:
             began_ns = min(case.incident.began_ns, signal.since_ns)
             case.incident = replace(case.incident, began_ns=began_ns)
-        if focus_ns is None or began_near(signal, focus_ns):
+        # A leak or a drift passes its threshold long after the time at which it began.
+        is_unsolved = all(cause.confidence < _SOLVED for cause in case.incident.causes)
+        if focus_ns is None or began_near(signal, focus_ns) or is_unsolved:
             self._reconsider(case, at_once=is_first)
 
     def _is_repeat(self, alert: Alert, known: Alert | None, past: Alert | None) -> bool:

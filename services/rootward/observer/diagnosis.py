@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from rootward.analysis.blame import SYMPTOMS, UNKNOWN
+from rootward.analysis.blame import ERRORS, SYMPTOMS, UNKNOWN
 from rootward.analysis.ranking import Suspect, rank
 from rootward.analysis.similarity import Vector, cosine, symptom_vector
 from rootward.analysis.topology import CallGraph
@@ -99,6 +99,8 @@ def _cause(suspect: Suspect, alerts: list[Alert], graph: CallGraph) -> Cause:
         entity = Entity(EntityKind.NODE, name.removeprefix(NODE_PREFIX))
         return Cause(entity, suspect.kind, suspect.confidence, evidence)
     evidence += [wording.alert_evidence(one) for one in alerts if one.service == name]
+    if lead.kind in ERRORS and lead.service != name:
+        evidence.insert(0, wording.stopped_serving(name, graph.topology.services[name].windows[-1]))
     if suspect.explained_by:
         evidence.append(wording.explanation(suspect))
     # The instance of a gap is the callee's.

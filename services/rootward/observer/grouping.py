@@ -14,6 +14,7 @@ from rootward.times import SECOND, nanoseconds
 
 # Metrics are often a minute apart, so a change can show that much after it began.
 _NEAR_BEFORE_NS, _NEAR_AFTER_NS = 90 * SECOND, 120 * SECOND
+_LATER_NS = 7200 * SECOND
 _FAR_WEIGHT = 0.1
 _PAST_WEIGHT = 0.25
 
@@ -115,9 +116,14 @@ class Grouping:
 
     def _by_nearness(self, signals: list[Signal], focus_ns: int) -> list[Signal]:
         near = [signal for signal in signals if began_near(signal, focus_ns)]
-        if all(weight(signal, self._graph) < self._open_score for signal in near):
-            # People notice trouble late, so what was already going on may be what is meant.
-            near += [one for one in signals if one.since_ns < focus_ns <= one.last_ns]
+        # People notice trouble late, and a slow one shows late: failing all else, these are meant.
+        going_on = [one for one in signals if one.since_ns < focus_ns <= one.last_ns]
+        later = [
+            one for one in signals if one.confirmed and 0 < one.since_ns - focus_ns < _LATER_NS
+        ]
+        for fallback in (going_on, later):
+            if all(weight(signal, self._graph) < self._open_score for signal in near):
+                near += fallback
         keys, most = {signal.key for signal in near}, self._open_score / 2
         return [
             one

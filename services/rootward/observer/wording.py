@@ -134,6 +134,11 @@ def explanation(suspect: Suspect) -> Evidence:
     return Evidence("traces", f"probably a victim of {_plain(suspect.explained_by)}")
 
 
+def stopped_serving(name: str, last_window_ns: int) -> Evidence:
+    text = f"{name} has served no request since about {clock(last_window_ns)} UTC"
+    return Evidence("traces", text, last_window_ns)
+
+
 def time_spent(name: str, seconds: float, share: float) -> Evidence:
     text = (
         f"nothing changed within the data, but {share:.0%} of all time is spent in {name} or on "

@@ -27,6 +27,7 @@ def count_spans(sheet: Sheet, ledger: Ledger, join: Join, operation: Words) -> N
 
     duration, request = bucket_of(join.duration), join.is_request
     count(Measure.REQUEST, request, subject=operation, bucket=duration)
+    count(Measure.ROOT_REQUEST, request & (spans.parent_id == 0))
     count(Measure.FAILED_REQUEST, request & join.failed)
     count(Measure.UNKNOWN_REQUEST, request & (spans.status == SpanStatus.UNKNOWN))
 
