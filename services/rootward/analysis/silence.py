@@ -88,10 +88,10 @@ class Pulses:
             own = self.by_service[name] = {
                 key: known.get(key) or Pulse() for key in ("", *service.callees)
             }
-            # An entry point is held to the others. A span without its parent makes none.
-            is_entry = name not in called and service.begins_traces
-            traffic = begun if is_entry else attempts[name]
-            own[""].beat(window_ns, report.requests, traffic, settings)
+            if name in called or not service.begins_traces:
+                own[""].beat(window_ns, report.requests, attempts[name], settings)
+            elif others := begun - report.roots:  # an entry point is held to the other ones
+                own[""].beat(window_ns, report.requests, others, settings)
             for callee in service.callees:
                 # A request that failed has a reason to leave a call out.
                 succeeded = report.requests - report.failures
