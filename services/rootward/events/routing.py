@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rootward.events.alerts import Alert, Focus
+from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
@@ -46,9 +47,12 @@ def route(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]
         case Alert() | Focus():
             owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
             yield Routed(Topic.OBSERVATIONS, owner, event)
+        case ClusterUpdate():
+            owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
+            yield from (Routed(Topic.OBSERVATIONS, owner, part) for part in _update(event))
         case Context():
             yield Routed(Topic.CONTEXTS, _hash(event.id) % partitions(Topic.CONTEXTS), event)
-        case Incident() | Task() | ModelCall() | LogSummary():
+        case Incident() | Task() | ModelCall() | LogSummary() | Change():
             yield Routed(Topic.INCIDENTS, 0, event)
         case Feedback():
             yield Routed(Topic.INCIDENTS, 0, event)
@@ -105,6 +109,23 @@ def _report(report: Report, partition: int) -> Iterator[Routed]:
         progress = replace(report.progress, part=number, parts=len(starts))
         services = report.services[start : start + _MAX_SERVICE_REPORTS]
         yield Routed(Topic.OBSERVATIONS, partition, Report(report.stream, progress, services))
+
+
+def _update(update: ClusterUpdate) -> Iterator[ClusterUpdate]:
+    """Only the last part is settled, and only it says what is gone."""
+    objects, declared = update.objects, update.declared
+    if len(objects) + len(declared) > 1 and _size(update) > _MAX_CHARACTERS:
+        half = (len(objects) + len(declared)) // 2
+        rest = max(0, half - len(objects))
+        first = ClusterUpdate(update.stream, update.time_ns, objects[:half], declared[:rest])
+        yield from _update(replace(first, settled=False, only_look=update.only_look))
+        yield from _update(replace(update, objects=objects[half:], declared=declared[rest:]))
+    else:
+        yield update
+
+
+def _size(update: ClusterUpdate) -> int:
+    return sum(len(repr(one)) for one in (*update.objects, *update.declared))
 
 
 def _shares(table: AnyTable, key: NDArray[np.uint32], partitions: int) -> list[AnyTable]:

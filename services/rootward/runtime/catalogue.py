@@ -7,6 +7,7 @@ import json
 
 from rootward.events.alerts import Alert, Focus
 from rootward.events.avro import schema_of
+from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.codec import SCHEMA_FOLDER, Schema, versions
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
@@ -19,6 +20,7 @@ from rootward.runtime.services import STATEFUL
 EVENTS: list[type] = [
     *(Batch, Watermark, Summary, Report, Alert, Focus, Incident, Context),
     *(Feedback, Task, ModelCall, LogSummary, DeadLetter),
+    *(ClusterUpdate, Change),
 ]
 STATES = [kind for service in STATEFUL for kind in service.keeps]
 RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, *STATES]))

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, SecretStr
 
+from rootward.settings.cluster import KubernetesSettings, PrometheusSettings
 from rootward.settings.graphrca import GraphRcaSettings
 from rootward.settings.section import Section as Section
 
@@ -265,6 +266,8 @@ class Settings(Section):
     gateway: GatewaySettings = GatewaySettings()
     kafka: KafkaSettings = KafkaSettings()
     search: SearchSettings = SearchSettings()
+    kubernetes: KubernetesSettings = KubernetesSettings()
+    prometheus: PrometheusSettings = PrometheusSettings()
     retention: RetentionSettings = RetentionSettings()
     windows: WindowSettings = WindowSettings()
     detection: DetectionSettings = DetectionSettings()

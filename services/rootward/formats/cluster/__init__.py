@@ -1,0 +1,1 @@
+"""Readers of what Kubernetes and its tools print."""
