@@ -11,6 +11,7 @@ import pytest
 
 from tests.servers import compose, search
 from tests.servers import kafka as brokers
+from tests.servers import kubernetes as clusters
 from tests.servers import llama as models
 from tests.servers.downloads import Missing
 from tests.servers.processes import docker_runs
@@ -23,6 +24,8 @@ STACK_FIXTURES = {
     "opensearch",
     "docker_compose",
     "llama",
+    "kubernetes",
+    "prometheus",
 }
 
 
@@ -119,4 +122,24 @@ def llama():
         yield models.ModelServer(url)
         return
     with skipped_if_missing("model server"), models.native() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def kubernetes():
+    """A `deploy.lab.cluster.Cluster`. Tests share it, so each uses a namespace of its own.
+
+    Never the developer's own cluster: neither KUBECONFIG nor ~/.kube/config is read.
+    """
+    if kubeconfig := os.environ.get("ROOTWARD_TEST_KUBECONFIG"):
+        yield clusters.disposable(kubeconfig)
+        return
+    with skipped_if_missing("Kubernetes cluster"), clusters.native() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def prometheus():
+    """A `deploy.lab.prometheus.Prometheus`. Always native, since the test gives it targets."""
+    with skipped_if_missing("Prometheus"), clusters.native_prometheus() as server:
         yield server

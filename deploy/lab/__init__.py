@@ -1,0 +1,1 @@
+"""The demo shop on real Kubernetes, with faults to inject. See docs/lab.md."""
