@@ -11,7 +11,10 @@ from pathlib import Path
 from rootward.demo.faults import FAULTS
 from rootward.errors import RootwardError, Unavailable
 
-SERVICES = ("gateway", "summarizer", "detector", "compressor", "indexer", "observer", "console")
+SERVICES = (
+    *("gateway", "collector", "summarizer", "detector"),
+    *("compressor", "indexer", "observer", "console"),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -88,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
         default=Path("rootward-data"),
         help="default: %(default)s",
     )
+    sub.add_argument("--cluster", action="store_true", help="also watch a Kubernetes cluster")
 
     sub = command("run", "serve:run", "run one service against Kafka and the search server")
     sub.add_argument("service", metavar="SERVICE", choices=SERVICES, help=", ".join(SERVICES))

@@ -6,13 +6,14 @@ from argparse import Namespace
 
 from rootward.cli.text import notice
 from rootward.runtime.lifetime import Lifetime
-from rootward.settings.load import load
+from rootward.settings.load import load, variable_of
 
 _DEFAULT_PORTS = {"gateway": 4318, "console": 8080}
 
 
 def up(options: Namespace) -> None:
-    settings, lifetime = load(os.environ), _begin()
+    asked = {variable_of("kubernetes.watch"): "true"} if options.cluster else {}
+    settings, lifetime = load(os.environ | asked), _begin()
     from rootward.runtime import embedded
 
     def ready(url: str) -> None:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from rootward.adapters.kafka import KafkaBus
 from rootward.adapters.store import Store
 from rootward.indexer.handler import keep_expiring
+from rootward.runtime.collection import add_collector, require_a_source
 from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
@@ -21,11 +22,17 @@ def serve(
     name: str, settings: Settings, port: int, lifetime: Lifetime, on_ready: Callable[[str], None]
 ) -> None:
     refuse_unprotected(settings)
+    if name == "collector":
+        require_a_source(settings)
+    source = f"{socket.gethostname()}-{os.getpid()}"
     with suppress(Stopped), ExitStack() as stack:
         bus = stack.enter_context(closing(KafkaBus(settings)))
         process = Process(settings, bus, lifetime)
         if name == "gateway":
-            process.add_gateway(f"{socket.gethostname()}-{os.getpid()}")
+            process.add_gateway(source)
+        elif name == "collector":
+            process.add_checks(add_collector(process, settings, bus, lifetime))
+            process.add_heartbeat(source)  # there may be no gateway to move the live clock on
         elif name in ("summarizer", "observer"):
             process.add_loops([SUMMARIZER if name == "summarizer" else OBSERVER])
         elif name == "detector":

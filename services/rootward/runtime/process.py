@@ -39,6 +39,9 @@ class Process:
 
     def add_gateway(self, source: str) -> None:
         self._routers.append(gateway.router(self._settings, self._publisher.publish))
+        self.add_heartbeat(source)
+
+    def add_heartbeat(self, source: str) -> None:
         self._threads["heartbeat"] = lambda: self._beat(source)
 
     def add_console(self, store: Store) -> None:
@@ -54,7 +57,11 @@ class Process:
         self._threads[name], self._stuck = work, stuck or self._stuck
 
     def depend_on(self, store: Store) -> None:
-        self._dependencies.append(store.check)
+        self.add_checks([store.check])
+
+    def add_checks(self, checks: Iterable[Callable[[], None]]) -> None:
+        """The process is not ready while one of them raises."""
+        self._dependencies += checks
 
     def serve(self, port: int, on_ready: Callable[[str], None]) -> None:
         """Until the lifetime stops. It waits for a bus that is not up yet."""

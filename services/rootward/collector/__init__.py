@@ -1,0 +1,1 @@
+"""The collector: watches a cluster, follows its logs, and polls Prometheus."""

@@ -1,0 +1,87 @@
+"""Watches a cluster, and tells the observer what has changed in it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from prometheus_client import Gauge
+
+from rootward.adapters.kubernetes import Api
+from rootward.collector.mirror import Mirror
+from rootward.collector.pods import WatchedPod
+from rootward.collector.scopes import scopes_in
+from rootward.collector.watcher import Watcher
+from rootward.errors import TooLarge, Unavailable
+from rootward.events.cluster import ClusterUpdate
+from rootward.settings.cluster import KubernetesSettings
+
+log = logging.getLogger(__name__)
+
+_CONNECTED = Gauge("rootward_kubernetes_connected", "1 while the picture is whole and current.")
+
+_TICK_S = 0.9
+_HEARTBEAT_S = 1.5  # so every second tick
+# An expired watch is mended sooner, and is not worth a line in the log.
+_REPORTED_AFTER_S = 3
+
+# Blocks until they are durable, however long the bus is away.
+Publish = Callable[[Sequence[object]], None]
+
+
+class ClusterCollector:
+    """Making one raises BadInput if the settings cannot work, and contacts nothing."""
+
+    def __init__(
+        self, settings: KubernetesSettings, publish: Publish, stopping: threading.Event
+    ) -> None:
+        self._publish, self._stopping = publish, stopping
+        self._api = Api(settings.kubeconfig, settings.context)
+        self._scopes = scopes_in(settings.namespaces)
+        self._mirror = Mirror(self._scopes, settings)
+        self._reported = False
+        self._settled_at = time.monotonic()
+
+    def pods(self) -> list[WatchedPod]:
+        """As last heard. Any thread may ask."""
+        return self._mirror.pods()
+
+    def check(self) -> None:
+        if problem := self._mirror.problem():
+            raise Unavailable(problem)
+
+    def run(self) -> None:
+        """Until `stopping` is set."""
+        for scope in self._scopes:
+            watcher = Watcher(self._api, scope, self._mirror, self._stopping)
+            # Never waited for: one may be connecting to a server that does not answer.
+            threading.Thread(target=watcher.run, name=f"watch {scope}", daemon=True).start()
+        sent_at = 0.0
+        with closing(self._api):
+            while not self._stopping.wait(_TICK_S):
+                self._report()
+                update = self._mirror.take_update(time.time_ns())
+                has_news = update.objects or update.deleted or update.listings
+                if has_news or time.monotonic() - sent_at >= _HEARTBEAT_S:
+                    sent_at = time.monotonic()
+                    self._send(update)
+
+    def _send(self, update: ClusterUpdate) -> None:
+        try:
+            self._publish([update])
+        except TooLarge:  # objects are spread over messages, but their names are not
+            log.error("too many objects to list at once; set kubernetes.namespaces")
+            self._publish([replace(update, listings=[])])
+
+    def _report(self) -> None:
+        problem, now = self._mirror.problem(), time.monotonic()
+        _CONNECTED.set(problem is None)
+        if problem is None:
+            if self._reported:
+                log.warning("watching Kubernetes at %s", self._api.server)
+            self._reported, self._settled_at = False, now
+        elif not self._reported and now - self._settled_at >= _REPORTED_AFTER_S:
+            log.warning("%s (trying again)", problem)
+            self._reported = True
