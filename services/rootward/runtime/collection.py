@@ -12,9 +12,10 @@ from rootward.settings.model import Settings
 
 
 def require_a_source(settings: Settings) -> None:
-    if not (settings.kubernetes.watch or settings.prometheus.url):
+    if not (settings.kubernetes.watch or settings.prometheus.url or settings.kernel.enabled):
         raise BadInput(
-            "the collector has nothing to collect; set kubernetes.watch or prometheus.url"
+            "the collector has nothing to collect;"
+            " set kubernetes.watch or prometheus.url, or kernel.enabled"
         )
 
 
@@ -29,11 +30,32 @@ def add_collector(
     def publish(events: Sequence[object]) -> None:
         lifetime.persist(partial(Publisher(bus).publish, events))
 
-    checks = []
+    checks, pods = [], None
     if settings.kubernetes.watch:
         from rootward.collector.cluster import ClusterCollector
 
         cluster = ClusterCollector(settings.kubernetes, publish, lifetime.stopping)
         process.add_thread("kubernetes", cluster.run)
         checks.append(cluster.check)
+        pods = cluster.pods
+    elif settings.kernel.enabled:
+        from rootward.collector.kernel_watch import PodWatch
+
+        watch = PodWatch(settings.kubernetes, lifetime.stopping)
+        process.add_thread("pods", watch.run)
+        checks.append(watch.check)
+        pods = watch.pods
+    if settings.prometheus.url:
+        from rootward.collector.prometheus import PrometheusCollector
+
+        poller = PrometheusCollector(
+            settings.prometheus, settings.kubernetes.namespaces, pods, publish, lifetime.stopping
+        )
+        process.add_thread("prometheus", poller.run)
+        checks.append(poller.check)
+    if settings.kernel.enabled and pods:
+        from rootward.collector.kernel import KernelCollector
+
+        kernel = KernelCollector(settings.kernel, pods, publish, lifetime.stopping)
+        process.add_thread("kernel", kernel.run)
     return checks

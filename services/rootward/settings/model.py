@@ -5,14 +5,15 @@ from typing import Literal
 
 from pydantic import Field, SecretStr
 
-from rootward.settings.cluster import KubernetesSettings, PrometheusSettings
+from rootward.settings.cluster import KernelSettings, KubernetesSettings, PrometheusSettings
 from rootward.settings.graphrca import GraphRcaSettings
 from rootward.settings.section import Section as Section
 
 MEBIBYTE = 2**20
 MetricRole = Literal[
     "cpu_share", "memory_share", "throttled_share", "cpu", "memory", "cpu_limit", "memory_limit",
-    "latency", "error_share", "success_share", "traffic", "unknown", "ignored",
+    "latency", "error_share", "success_share", "traffic", "retransmits", "oom_kills",
+    "unknown", "ignored",
 ]  # fmt: skip
 
 
@@ -191,6 +192,9 @@ class DetectionSettings(Section):
     error_rate: float = Field(
         default=0.05, gt=0, lt=1, description="How much the share of errors must rise."
     )
+    faint_error_rate: float = Field(
+        default=0.01, gt=0, lt=1, description="A share of errors that counts after a change."
+    )
     outage_rate: float = Field(
         default=0.5, gt=0, le=1, description="A share of errors that is a fault with no baseline."
     )
@@ -268,6 +272,7 @@ class Settings(Section):
     search: SearchSettings = SearchSettings()
     kubernetes: KubernetesSettings = KubernetesSettings()
     prometheus: PrometheusSettings = PrometheusSettings()
+    kernel: KernelSettings = KernelSettings()
     retention: RetentionSettings = RetentionSettings()
     windows: WindowSettings = WindowSettings()
     detection: DetectionSettings = DetectionSettings()
