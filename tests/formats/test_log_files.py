@@ -60,7 +60,7 @@ def test_lines_without_times_get_ordered_ones_and_a_note(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: cart\n",
+        "apiVersion: v2\nname: cart\nversion: 1.0.0\n",
         "replicas: 2\nlevel: info\nstarted: 2024-02-14 10:00:00\n",
         "Name:    cart\nEvents:\n" + f"  {LINE}" * 30,
         "NAME     READY   STATUS\n" + "cart-0   1/1     Running\n" * 30,

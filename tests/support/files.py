@@ -4,6 +4,7 @@ from datetime import UTC
 from typing import NamedTuple
 
 from rootward.events.alerts import Alert
+from rootward.formats.cluster.sighting import Sighting
 from rootward.formats.files import read_files
 
 # 2024-02-14T10:00:00Z
@@ -32,7 +33,7 @@ def read_paths(*paths, zone=UTC):
     rows = []
 
     def keep(piece):
-        if isinstance(piece, Alert):
+        if isinstance(piece, Alert | Sighting):
             rows.append(piece)
         else:
             piece.check()

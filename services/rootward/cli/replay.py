@@ -14,7 +14,9 @@ from rich.progress import Progress
 from rootward.cli.reading import counted, report_files
 from rootward.cli.text import notice
 from rootward.events.alerts import Alert
+from rootward.events.cluster import ClusterUpdate
 from rootward.events.codec import encode, frame
+from rootward.events.routing import route
 from rootward.events.telemetry import Batch, Watermark
 from rootward.replay.player import Send, play
 from rootward.replay.recording import Recording, Step
@@ -44,10 +46,19 @@ def _gateway(url: str, settings: Settings) -> Iterator[Send]:
     with closing(Api(url, token.get_secret_value() if token else None)) as api:
 
         def send(events: Sequence[object]) -> None:
-            for body in _bodies(map(encode, events)):
+            for body in _bodies(map(encode, _in_parts(events))):
                 api.request("POST", "/api/replays/events", content=body)
 
         yield send
+
+
+def _in_parts(events: Sequence[object]) -> Iterator[object]:
+    """A large cluster would not fit in one request."""
+    for event in events:
+        if isinstance(event, ClusterUpdate):
+            yield from (part.event for part in route(event, lambda _: 1))
+        else:
+            yield event
 
 
 def _bodies(payloads: Iterable[bytes]) -> Iterator[bytes]:
@@ -71,7 +82,7 @@ def _kafka(settings: Settings) -> Iterator[Send]:
         def send(events: Sequence[object]) -> None:
             nonlocal announced
             if not announced:
-                publisher.announce([Batch, Watermark, Alert])
+                publisher.announce([Batch, Watermark, Alert, ClusterUpdate])
                 announced = True
             publisher.publish(events)
 

@@ -1,4 +1,4 @@
-"""From paths to telemetry and alerts, with a report on each file."""
+"""From paths to telemetry, alerts and cluster state, with a report on each file."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -8,12 +8,13 @@ from pathlib import Path
 
 from rootward.errors import BadInput
 from rootward.events.alerts import Alert
-from rootward.events.telemetry import Telemetry
 from rootward.formats import archives
+from rootward.formats.cluster.reader import read_cluster
+from rootward.formats.cluster.sighting import Sighting
 from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import read_json
 from rootward.formats.logs.table import read_log
-from rootward.formats.reading import Reading
+from rootward.formats.reading import Content, Reading
 from rootward.formats.tables.reader import read_table
 from rootward.formats.text import TextFile
 
@@ -22,12 +23,13 @@ MAX_PROBLEMS = 5
 # Tried in order. Each answers None for another's file, and raises BadInput for a near miss,
 # which is reported if no later one takes the file.
 READERS: list[Callable[[TextFile, tzinfo], Reading | None]] = [
+    read_cluster,
     read_json,
     read_table,
     read_log,
 ]
 EXPECTED = (
-    "OTLP, Jaeger, Zipkin or alert JSON, a log, "
+    "OTLP, Jaeger, Zipkin or alert JSON, a log, Kubernetes objects or their description, "
     "or a CSV table of spans, logs or metrics with a header row"
 )
 
@@ -36,7 +38,8 @@ EXPECTED = (
 class FileReport:
     name: str
     read_as: str = ""  # such as "CSV spans"; empty if the file was not understood
-    rows: int = 0  # spans, log records, metric points and alerts
+    rows: int = 0  # spans, log records, metric points, alerts and Kubernetes objects
+    objects: int = 0  # the last of those
     bad_rows: int = 0
     problems: list[Rejection] = field(default_factory=list)  # of the first few bad rows
     notes: tuple[str, ...] = ()  # what had to be assumed
@@ -46,7 +49,7 @@ class FileReport:
 def read_files(
     paths: Iterable[Path],
     zone: tzinfo,
-    keep: Callable[[Telemetry | Alert], None],
+    keep: Callable[[Content], None],
     on_file: Callable[[str], None] | None = None,
 ) -> Iterator[FileReport]:
     """Hands everything readable to `keep`, a chunk at a time, in the order of the files.
@@ -86,7 +89,7 @@ def _recognise(file: TextFile, zone: tzinfo) -> Reading:
     raise near_miss or BadInput(f"is not understood; expected {EXPECTED}")
 
 
-def _read(reading: Reading, keep: Callable[[Telemetry | Alert], None], report: FileReport) -> None:
+def _read(reading: Reading, keep: Callable[[Content], None], report: FileReport) -> None:
     report.read_as, report.notes = reading.read_as, tuple(reading.notes)
     for piece in reading.pieces:
         if isinstance(piece, Rejection):
@@ -95,6 +98,7 @@ def _read(reading: Reading, keep: Callable[[Telemetry | Alert], None], report: F
                 report.problems.append(Rejection(piece.where, _printable(piece.reason)))
         else:
             report.rows += 1 if isinstance(piece, Alert) else len(piece)
+            report.objects += len(piece) if isinstance(piece, Sighting) else 0
             keep(piece)
     report.notes = tuple(reading.notes)
 

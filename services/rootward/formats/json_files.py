@@ -35,7 +35,7 @@ _READERS = {
 _ALERTS = "alerts"
 
 
-class _Document(NamedTuple):
+class Document(NamedTuple):
     line: int
     value: object
 
@@ -44,11 +44,11 @@ def read_json(file: TextFile, zone: tzinfo) -> Reading | None:
     """None if the file is not JSON. Raises BadInput if it is JSON of another kind, or broken."""
     if not _BEGINNING.match(file.head):
         return None
-    documents = _opened(_documents(file.from_start()))
-    tried: list[_Document | Rejection] = []
+    documents = _opened(json_documents(file.from_start()))
+    tried: list[Document | Rejection] = []
     for document in islice(documents, _DOCUMENTS_TRIED):
         tried.append(document)
-        if isinstance(document, _Document) and (kind := _kind(document.value)):
+        if isinstance(document, Document) and (kind := _kind(document.value)):
             return Reading(kind, _pieces(chain(iter(tried), documents)))
     if isinstance(first := tried[0], Rejection):
         raise BadInput(f"looks like JSON, but {first.where} {first.reason}")
@@ -60,20 +60,20 @@ def _kind(value: object) -> str | None:
     return next(kinds, _ALERTS if alerts.recognises(value) else None)
 
 
-def _opened(documents: Iterator[_Document | Rejection]) -> Iterator[_Document | Rejection]:
+def _opened(documents: Iterator[Document | Rejection]) -> Iterator[Document | Rejection]:
     """Undoes `jq --slurp`, which puts documents in an array, and `jq '.[]'` of Zipkin's array."""
     for document in documents:
         if isinstance(document, Rejection) or _kind(document.value):
             yield document
         elif isinstance(document.value, list) and any(map(_kind, document.value)):
-            yield from (_Document(document.line, value) for value in document.value)
+            yield from (Document(document.line, value) for value in document.value)
         elif zipkin.recognises([document.value]):
-            yield _Document(document.line, [document.value])
+            yield Document(document.line, [document.value])
         else:
             yield document
 
 
-def _pieces(documents: Iterator[_Document | Rejection]) -> Iterator[Piece]:
+def _pieces(documents: Iterator[Document | Rejection]) -> Iterator[Piece]:
     for document in documents:
         if isinstance(document, Rejection):
             yield document
@@ -94,7 +94,7 @@ def _pieces(documents: Iterator[_Document | Rejection]) -> Iterator[Piece]:
         yield from (Rejection(f"{where}, {one.where}", one.reason) for one in decoded.rejected)
 
 
-def _documents(text: IO[str]) -> Iterator[_Document | Rejection]:
+def json_documents(text: IO[str]) -> Iterator[Document | Rejection]:
     """Holds only the document in hand. A broken one costs no other."""
     buffer, at, line = "", 0, 1
     in_broken = False
@@ -121,7 +121,7 @@ def _documents(text: IO[str]) -> Iterator[_Document | Rejection]:
                 move(buffer.find("\n", at) + 1 or len(buffer))
                 in_broken = True
             else:
-                yield _Document(line, value)
+                yield Document(line, value)
                 move(end)
                 in_broken = False
 

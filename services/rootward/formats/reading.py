@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from rootward.events.alerts import Alert
 from rootward.events.telemetry import Telemetry
+from rootward.formats.cluster.sighting import Sighting
 from rootward.formats.decoded import Rejection
 
-Piece = Telemetry | Alert | Rejection
+Content = Telemetry | Alert | Sighting
+Piece = Content | Rejection
 
 
 class Reading(NamedTuple):

@@ -5,7 +5,10 @@ import re
 from io import SEEK_END, TextIOWrapper
 from typing import IO
 
+from rootward.errors import TooLarge
+
 HEAD_CHARACTERS = 2**18
+MAX_WHOLE_CHARACTERS = 2**28
 _EXCERPTS = 32
 _EXCERPT_BYTES = 2**12
 
@@ -84,6 +87,20 @@ class TextFile:
         sample = re.sub("\0{8,}", "", self.head[:2048])
         controls = sum(char < " " and char not in "\t\n\f\x1b" for char in sample)
         return controls > 2 + len(sample) / 50
+
+
+def whole_text(file: TextFile) -> str:
+    text = file.from_start().read(MAX_WHOLE_CHARACTERS + 1)
+    if len(text) > MAX_WHOLE_CHARACTERS:
+        raise too_large()
+    return text
+
+
+def too_large() -> TooLarge:
+    return TooLarge(
+        f"has more than {MAX_WHOLE_CHARACTERS // 2**20} MiB of objects; "
+        "export one namespace or kind to each file"
+    )
 
 
 def quoted(text: str) -> str:

@@ -6,16 +6,17 @@ from dataclasses import replace
 from rootward.errors import BadInput
 from rootward.events import codec
 from rootward.events.alerts import Alert
+from rootward.events.cluster import ClusterUpdate
 from rootward.events.telemetry import LIVE, Batch, Watermark
 
-Event = Batch | Watermark | Alert
+Event = Batch | Watermark | Alert | ClusterUpdate
 
 _STREAM = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 def read(body: bytes, now_ns: int) -> list[Event]:
     """All of the body's events or none, stamped with this gateway's clock, not the sender's."""
-    decoder = codec.Decoder([Batch, Watermark, Alert])
+    decoder = codec.Decoder([Batch, Watermark, Alert, ClusterUpdate])
     return [_arrived(decoder.decode(payload), now_ns) for payload in codec.unframe(body)]
 
 

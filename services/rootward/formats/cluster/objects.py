@@ -228,3 +228,4 @@ _READERS: dict[str, tuple[Callable[..., AnyObject], Callable[[v.Json], v.Json]]]
     "HorizontalPodAutoscaler": (model.Autoscaler, _autoscaler),
     "Lease": (model.Lease, _lease),
 }
+KINDS = frozenset(_READERS)

@@ -15,12 +15,13 @@ from rootward.formats.names import workload_of
 from rootward.formats.reading import Reading
 from rootward.formats.tables.sheet import find_sheet
 from rootward.formats.text import TextFile
-from rootward.times import MILLISECOND, from_datetime
+from rootward.times import MILLISECOND, SECOND, from_datetime
 
 _SAMPLE_RECORDS = 200
 _CHUNK_ROWS = 10_000
 _CHUNK_CHARACTERS = 2**22
 _MADE_UP_START_NS = from_datetime(datetime.combine(SOME_DAY, time(), UTC))
+_DAY_NS = 86_400 * SECOND
 _MADE_UP_STEP_NS = 100 * MILLISECOND
 # "sshd" of "/usr/sbin/sshd" and of "sshd(pam_unix)".
 _PROGRAM = re.compile(r"(?:[^(]*/)?([^(/]*)")
@@ -41,6 +42,20 @@ def read_log(file: TextFile, zone: tzinfo) -> Reading | None:
         _table(chunk, file.name, origin, calendar) for chunk in _chunks(chain(sample, records))
     )
     return Reading("log lines", tables, calendar.notes)
+
+
+def read_known_log(
+    file: TextFile, zone: tzinfo, origin: Origin
+) -> tuple[Iterator[Logs], list[str]]:
+    """The tables, and what had to be assumed for them, of text that is known to be a log."""
+    calendar = calendar_of(file, zone)
+    records = (record for record in records_of(file, calendar) if record.header or record.body)
+    return (_table(one, file.name, origin, calendar) for one in _chunks(records)), calendar.notes
+
+
+def is_undated(time_ns: int) -> bool:
+    """Whether it lies in the year that is made up for lines without a date."""
+    return _MADE_UP_START_NS - _DAY_NS <= time_ns < _MADE_UP_START_NS + 365 * _DAY_NS
 
 
 def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:

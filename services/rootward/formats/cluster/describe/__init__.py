@@ -1,0 +1,1 @@
+"""Reads what `kubectl describe` prints into the API's own shape. What it omits stays absent."""
