@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
+from rootward.events.cluster import Change
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
@@ -99,6 +100,19 @@ class Store(Protocol):
         limit: int = MAX_LIMIT,
     ) -> list[Task]:
         """Highest priority first, then the one that has waited longest."""
+
+    def put_change(self, change: Change) -> None:
+        """Readable on return. It is kept as long as a context."""
+
+    def changes(
+        self,
+        since_ns: int | None,
+        until_ns: int | None,
+        namespace: str | None = None,
+        *,
+        limit: int = MAX_LIMIT,
+    ) -> list[Change]:
+        """Newest first."""
 
     def put_model_call(self, call: ModelCall) -> None:
         """Readable on return. A call that is stored is never changed."""

@@ -13,6 +13,7 @@ from rootward.adapters.store_records import (
     time_range,
 )
 from rootward.adapters.store_shelves import Entry, Order, Query, Shelf, Shelves
+from rootward.events.cluster import Change
 from rootward.events.codec import encode
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
@@ -146,6 +147,23 @@ class ShelvedMemory:
         query = Query.of(Shelf.TASKS, owner=incident_id, status=status)
         return self._find(query, Order.MOST_URGENT, limit)
 
+    def put_change(self, change: Change) -> None:
+        owner = change.object.namespace
+        self._put(Shelf.CHANGES, change.id, change, owner, change.time_ns, stream=change.stream)
+
+    def changes(
+        self,
+        since_ns: int | None,
+        until_ns: int | None,
+        namespace: str | None = None,
+        *,
+        limit: int = MAX_LIMIT,
+    ) -> list[Change]:
+        since_ns, until_ns = time_range(since_ns, until_ns)
+        query = Query.of(Shelf.CHANGES, owner=namespace)
+        within = query.since(first_ns=since_ns).before(first_ns=until_ns)
+        return self._find(within, Order.NEWEST, limit)
+
     def put_model_call(self, call: ModelCall) -> None:
         self._put(Shelf.MODEL_CALLS, call.id, call, call.incident_id, call.time_ns)
 
@@ -180,6 +198,7 @@ class ShelvedMemory:
         finished = [TaskStatus.DONE, TaskStatus.FAILED]
         for query, cutoff_ns in (
             (Query.of(Shelf.CONTEXTS), cutoffs.contexts_ns),
+            (Query.of(Shelf.CHANGES), cutoffs.contexts_ns),
             (Query.of(Shelf.TASKS, status=finished), cutoffs.contexts_ns),
             (Query.of(Shelf.INCIDENTS, status=Status.RESOLVED), cutoffs.incidents_ns),
         ):

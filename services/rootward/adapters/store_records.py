@@ -11,6 +11,7 @@ import numpy as np
 
 from rootward.adapters.store import MAX_LIMIT, IncidentPage
 from rootward.errors import BadInput, IncompatibleData
+from rootward.events.cluster import Change
 from rootward.events.codec import Decoder, Undecodable
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
@@ -24,7 +25,7 @@ Rows = TypeVar("Rows", Spans, Metrics)
 
 KIND_NAMES = {Spans: "spans", Logs: "logs", Metrics: "metrics"}
 
-_DECODER = Decoder([Batch, Context, Feedback, Incident, LogSummary, ModelCall, Task])
+_DECODER = Decoder([Batch, Change, Context, Feedback, Incident, LogSummary, ModelCall, Task])
 _CURSOR_HEAD = struct.Struct(">Iq")  # a checksum of the rest, and opened_ns
 
 

@@ -14,6 +14,7 @@ class Shelf(StrEnum):
     MODEL_CALLS = "model-calls"
     LOG_SUMMARIES = "log-summaries"
     FEEDBACK = "feedback"
+    CHANGES = "changes"
 
 
 class Entry(NamedTuple):

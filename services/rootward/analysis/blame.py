@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from rootward.analysis import dependencies
 from rootward.analysis.topology import CallGraph
 from rootward.events.windows import START, Signal, SignalKind
 from rootward.times import SECOND
@@ -10,15 +11,23 @@ from rootward.times import SECOND
 UNKNOWN = "unknown"
 # These say that a service suffers, but not that the trouble begins there.
 SYMPTOMS = frozenset({SignalKind.LATENCY, SignalKind.ERROR_RATE})
-SATURATION = frozenset({SignalKind.CPU, SignalKind.THROTTLING, SignalKind.MEMORY})
+SATURATION = frozenset(
+    {SignalKind.CPU, SignalKind.THROTTLING, SignalKind.MEMORY, SignalKind.OOM_KILLS}
+)
 ERRORS = frozenset(
     {SignalKind.OWN_ERRORS, SignalKind.STEP_FAILS, SignalKind.LOG_ERRORS, SignalKind.LOG_BURST}
 )
 # Metrics that are often odd for no reason, until they are confirmed.
-_HINTS = SATURATION | {SignalKind.METRIC, SignalKind.CPU_USE, SignalKind.MEMORY_USE}
+_HINTS = SATURATION | {
+    SignalKind.METRIC,
+    SignalKind.CPU_USE,
+    SignalKind.MEMORY_USE,
+    SignalKind.RETRANSMITS,
+}
 _WEAK = 0.1
 _HEARSAY = 0.7  # an error about another service
 _SLACK_NS = 20 * SECOND
+_LASTING = 3  # values
 
 _CAUSE_KINDS = {
     SignalKind.CPU: "resource.cpu",
@@ -26,6 +35,7 @@ _CAUSE_KINDS = {
     SignalKind.CPU_USE: "resource.cpu",
     SignalKind.MEMORY: "resource.memory",
     SignalKind.MEMORY_USE: "resource.memory",
+    SignalKind.OOM_KILLS: "runtime.out_of_memory",
     SignalKind.GAP: "network.delay",
     SignalKind.SELF_TIME: "code.slow",
     SignalKind.SLOW_DEPENDENCY: "dependency",
@@ -85,6 +95,8 @@ def weight(signal: Signal, graph: CallGraph) -> float:
 
 
 def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
+    if name := dependencies.blamed(signal, others, graph):
+        return name
     if signal.kind in (SignalKind.GAP, SignalKind.LOST_CALLS):
         return _end_of_edge(signal, others, graph)
     if signal.kind is SignalKind.SLOW_DEPENDENCY:
@@ -145,6 +157,12 @@ def _dead_callee(signal: Signal, graph: CallGraph) -> str:
 
 def cause_kind(name: str, lead: Signal, own: Collection[Signal], graph: CallGraph) -> str:
     """`lead` is the most telling of the signals, `own`, that point at `name`."""
+    # A server's own words for what is wrong say more than the shape of the failure.
+    if told := dependencies.cause_kind(name, lead, own, graph):
+        return told
+    in_transit = lead.kind in (SignalKind.GAP, SignalKind.LOST_CALLS)
+    if in_transit and any(retransmits(one, name) and overlap(one, lead) for one in own):
+        return "network.loss"
     if lead.kind is SignalKind.SILENCE:
         return "code.wrong_result" if lead.subject and lead.service == name else UNKNOWN
     if lead.kind in ERRORS and lead.service != name:
@@ -157,6 +175,12 @@ def cause_kind(name: str, lead: Signal, own: Collection[Signal], graph: CallGrap
     # An error that was logged, in a span that went on to answer, was handled: badly.
     in_spans = any(one.kind in (SignalKind.ENDS_EARLY, SignalKind.STEP_FAILS) for one in strong)
     return "code.wrong_result" if in_spans else "code.exception"
+
+
+def retransmits(signal: Signal, name: str) -> bool:
+    """For longer than TCP takes to adapt to a mere delay."""
+    is_its = signal.kind is SignalKind.RETRANSMITS and signal.service == name
+    return is_its and signal.events >= _LASTING
 
 
 def _shows_exception(signal: Signal, graph: CallGraph) -> bool:

@@ -26,6 +26,8 @@ class Role(StrEnum):
     ERROR_SHARE = "error_share"
     SUCCESS_SHARE = "success_share"
     TRAFFIC = "traffic"
+    RETRANSMITS = "retransmits"
+    OOM_KILLS = "oom_kills"
 
 
 class Meaning(NamedTuple):
@@ -80,6 +82,15 @@ def _meaning(name: str, unit: str, labels: str, on_node: bool, role: Role | None
 
 
 def _role(words: set[str], states: set[str]) -> Role:
+    if "oom" in words and words & {"kill", "kills", "killed", "events"}:
+        return Role.OOM_KILLS
+    # Retransmissions and retries are abbreviated in many ways.
+    if "tcp" in words and any(word.startswith("ret") for word in words):
+        return Role.RETRANSMITS
+    return _usual_role(words, states)
+
+
+def _usual_role(words: set[str], states: set[str]) -> Role:
     if "cpu" in words or words & {"throttled", "throttling"}:
         return Role.IGNORED if (words | states) & _NOT_USE else _cpu_role(words)
     if words & _MEMORY:

@@ -14,10 +14,12 @@ from rootward.analysis.blame import (
     cause_kind,
     mentions,
     overlap,
+    retransmits,
     weight,
 )
 from rootward.analysis.crowds import Crowd, crowds
 from rootward.analysis.lead_lag import leads
+from rootward.analysis.slowness import Origin, is_slow_metric, origin_of_slowness, rise
 from rootward.analysis.topology import CallGraph
 from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
 from rootward.settings.model import Settings
@@ -26,12 +28,19 @@ from rootward.times import SECOND
 _EXPLAINED = 0.25  # what a victim's signals still count
 _CONVINCING = 10.0
 _THIN = 5.0
-_INFERRED = 0.7  # for a callee that is blamed by its caller's errors and its own silence
+_INFERRED = 0.7  # for one that is blamed by its caller's errors, or by latency metrics alone
+_WAITING = 10  # times slower with CPU to spare, it is not computing
 _COMPARED = 8  # the strongest so many are tested for lead and lag
 _ONSET_SLACK_NS = 60 * SECOND
 _BROKEN = ERRORS | {SignalKind.ENDS_EARLY, SignalKind.LOST_CALLS, SignalKind.SILENCE}
 # These say that something is wrong with a service, but less about what than its other signals.
-_VAGUE = SYMPTOMS | {SignalKind.LOST_CALLS, SignalKind.SILENCE, SignalKind.METRIC}
+_VAGUE = SYMPTOMS | {
+    SignalKind.LOST_CALLS,
+    SignalKind.SILENCE,
+    SignalKind.METRIC,
+    SignalKind.RETRANSMITS,
+}
+_METRIC_SYMPTOMS = SYMPTOMS | {SignalKind.METRIC, SignalKind.RETRANSMITS}
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,8 @@ def rank(signals: Sequence[Signal], graph: CallGraph, settings: Settings) -> lis
     suspects = {one.name: _explain(one, alone, following, graph) for one in alone}
     for crowd in crowds(signals, graph):
         _blame_the_neighbourhood(crowd, suspects)
+    if origin := origin_of_slowness(signals, graph):
+        _blame_the_origin(origin, suspects, signals, graph)
     ranked = sorted(
         suspects.values(),
         key=lambda one: (-one.strength, -round(graph.pagerank.get(one.name, 0.0), 6), one.name),
@@ -142,7 +153,11 @@ def _blame_the_neighbourhood(crowd: Crowd, suspects: dict[str, Suspect]) -> None
         crowd.signals, key=lambda one: (one.service != crowd.node, -one.score, one.key)
     )
     is_network = sum(one.kind is SignalKind.GAP for one in signals) > len(signals) / 2
-    kind = "node.network_delay" if is_network and not crowd.hog else "node.contention"
+    kind = "node.contention"
+    if is_network and not crowd.hog:
+        there = (one for n in crowd.members if n in suspects for one in suspects[n].signals)
+        is_lossy = any(retransmits(one, one.service) for one in there)
+        kind = "node.packet_loss" if is_lossy else "node.network_delay"
     suspects[crowd.node] = Suspect(crowd.node, strength, signals, kind)
     if crowd.hog:
         hog = suspects[crowd.hog]
@@ -156,11 +171,50 @@ def _blame_the_neighbourhood(crowd: Crowd, suspects: dict[str, Suspect]) -> None
         suspects[name] = replace(victim, strength=weaker, kind=UNKNOWN, explained_by=crowd.node)
 
 
+def _blame_the_origin(
+    origin: Origin, suspects: dict[str, Suspect], signals: Sequence[Signal], graph: CallGraph
+) -> None:
+    """Unless traces, logs or a starved service account for the slowness."""
+    lead = origin.signals[0]
+    strongest = max(suspects.values(), key=lambda one: one.strength)
+    is_idle_talk = strongest.is_root and _slows_nobody(strongest, origin, graph)
+    if not (strongest.signals[0].kind in _METRIC_SYMPTOMS or is_idle_talk) or any(
+        graph.has_calls(name) for name in origin.slowed
+    ):
+        return
+    kind, own = UNKNOWN, origin.signals
+    losses = [one for one in signals if retransmits(one, one.service)]
+    worst = max(losses, key=lambda one: one.after * one.events, default=None)
+    is_lossy = worst is not None and worst.service == origin.name
+    if origin.name.startswith(NODE_PREFIX):
+        kind = "node.packet_loss" if is_lossy else "node.network_delay"
+    elif is_lossy:
+        kind = "network.loss"
+    elif graph.topology.services[origin.name].has_cpu_metric and rise(lead) >= _WAITING:
+        kind = "network.delay"
+    own = [*own, worst] if worst and is_lossy else own
+    strength = max(_CONVINCING, 1.5 * strongest.strength)
+    suspects[origin.name] = Suspect(origin.name, strength, own, kind)
+    for name in (origin.slowed - {origin.name}) & suspects.keys():
+        weaker = min(suspects[name].strength, strength * _EXPLAINED)
+        suspects[name] = replace(
+            suspects[name], strength=weaker, kind=UNKNOWN, explained_by=origin.name
+        )
+
+
+def _slows_nobody(starved: Suspect, origin: Origin, graph: CallGraph) -> bool:
+    """Its own latency is measured and has not leapt, and it began at another time."""
+    is_timed = graph.topology.services[starved.name].has_latency_metric
+    apart_ns = abs(starved.signals[0].since_ns - origin.signals[0].since_ns)
+    return is_timed and starved.name not in origin.slowed and apart_ns > _ONSET_SLACK_NS / 2
+
+
 def _with_confidence(suspect: Suspect, suspects: list[Suspect]) -> Suspect:
     """High when the evidence is strong and no other suspect comes close."""
     share = suspect.strength**2 / (sum(one.strength**2 for one in suspects) or 1.0)
     certainty = 1 - exp(-suspect.strength / _CONVINCING)
-    if suspect.signals[0].kind in ERRORS and suspect.signals[0].service != suspect.name:
+    lead = suspect.signals[0]
+    if (lead.kind in ERRORS and lead.service != suspect.name) or is_slow_metric(lead):
         certainty *= _INFERRED
     kind = suspect.kind if suspect.strength >= _THIN else UNKNOWN
     return replace(suspect, kind=kind, confidence=max(0.01, round(0.99 * share * certainty, 2)))

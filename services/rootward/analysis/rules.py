@@ -14,6 +14,7 @@ from rootward.times import HOUR
 _MOST_SUSPECTS = 12
 _ENOUGH_EVENTS = 10  # for a change that is large as a ratio, but a small share
 _A_FLOOD = 50
+_FAINT_FACTOR = 5
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Rule:
         """Whether it is a fault even though too little came before it."""
         return shift.usual_total >= _A_FLOOD
 
+    def is_faint(self, shift: Shift, latest: Sample) -> bool:
+        """Whether it is real, but too small to be an incident in itself."""
+        return False
+
 
 class SpanErrorRule(Rule):
     """Also knows that to fail is bad, with no baseline, and from one that was already high."""
@@ -67,8 +72,18 @@ class SpanErrorRule(Rule):
         return Shift(outcome, since_ns, before.counts.get(outcome, 0.0), before.total)
 
     def shows(self, shift: Shift, share: Share) -> bool:
+        least = max(shift.before.rate * _FAINT_FACTOR, self.settings.faint_error_rate)
+        return self._is_plain(shift, share) or (shift.usual_total > 0 and share.rate >= least)
+
+    def _is_plain(self, shift: Shift, share: Share) -> bool:
         halfway_to_all = (1 + shift.before.rate) / 2 + self.settings.error_rate
         return share.rate >= halfway_to_all or super().shows(shift, share)
+
+    def is_faint(self, shift: Shift, latest: Sample) -> bool:
+        # After hours of few failures, an outage would take long to move the average.
+        now = Share(sum(shift.events_in(latest).values()), latest.total)
+        is_worse = now.events >= _ENOUGH_EVENTS and now.rate >= 2 * self.settings.error_rate
+        return not (is_worse or self._is_plain(shift, shift.after))
 
     def score(self, shift: Shift) -> float:
         # With no before, a service is held to the error rate that would be tolerated.

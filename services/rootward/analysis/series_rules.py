@@ -8,6 +8,8 @@ _SLOWLY_SAMPLED_NS = 240 * SECOND
 _LEAK_NEAR, _LEAK_FAR = 0.85, 0.7  # of the limit
 _LONG_LEAK_NS = 1200 * SECOND
 _LEAK_STEP = 0.03
+_SETTLED = 18  # values
+_LEAP = 5
 
 
 def _is_unusual(series: Series, value: float, settings: DetectionSettings) -> bool:
@@ -77,6 +79,17 @@ def _multiplied(series: Series, value: float, settings: DetectionSettings) -> bo
     return value > 1.5 * max(high, series.recurring(settings, at_this_hour=False)[-1])
 
 
+def _far_slower(series: Series, value: float, settings: DetectionSettings) -> bool:
+    """While its range is still unknown, or spoilt by a slow start, only a leap counts."""
+    if series.ewma.count < _SETTLED and series.history.usual > 0:
+        return value >= _LEAP * min(series.history.usual, series.ewma.smoothed)
+    return _multiplied(series, value, settings)
+
+
+def _retransmitting(series: Series, rate: float, settings: DetectionSettings) -> bool:
+    return rate >= max(5 * series.history.usual, series.history.usual + 1)
+
+
 def _out_of_range(series: Series, value: float, settings: DetectionSettings) -> bool:
     history, now_ns = series.history, series.last_ns
     if series.interval_ns >= _SLOWLY_SAMPLED_NS and history.span_ns < DAY:
@@ -123,5 +136,8 @@ CPU = SeriesRule(_out_of_cpu, warm_up=1, persistence=2)
 THROTTLING = SeriesRule(_throttled, warm_up=2, persistence=3)
 MEMORY = SeriesRule(_out_of_memory, warm_up=3, persistence=3)
 MEASURE = SeriesRule(_multiplied, warm_up=10, persistence=4)
+LATENCY_METRIC = SeriesRule(_far_slower, warm_up=3, persistence=4)
+RETRANSMITS = SeriesRule(_retransmitting, warm_up=2, persistence=3)
+OOM_KILLS = SeriesRule(lambda _, kills, __: kills > 0, warm_up=0, persistence=1)
 MEMORY_USE = SeriesRule(_uses_more_memory, warm_up=10, persistence=4)
 ANY_METRIC = SeriesRule(_out_of_range, warm_up=30, persistence=3, enough_ns=_SLOWLY_SAMPLED_NS)

@@ -16,6 +16,7 @@ _MAX_INSTANCES = 200
 _RECENT_WINDOWS = 48
 _LATELY_NS = 150 * SECOND
 _A_MOMENT_NS = 20 * SECOND
+_NEVER = -1
 
 
 @dataclass
@@ -44,6 +45,8 @@ class Service:
     begins_traces: bool = False
     has_status: bool = False
     has_client_spans: bool = False
+    has_latency_metric: bool = False
+    has_cpu_metric: bool = False
     own_s: float = 0.0
     requests: float = 0.0
 
@@ -59,11 +62,22 @@ class Service:
 
 
 @dataclass
+class Layout:
+    """What the cluster says of each service: whom it is set to call, and on which nodes it runs."""
+
+    calls: dict[str, list[str]] = field(default_factory=dict)
+    placement: dict[str, list[str]] = field(default_factory=dict)
+    namespaces: dict[str, str] = field(default_factory=dict)
+    nodes: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Topology:
     """The services of one stream."""
 
     services: dict[str, Service] = field(default_factory=dict)
     pruned_ns: int = 0
+    layout: Layout = field(default_factory=Layout)
 
     def learn(self, report: ServiceReport) -> None:
         now_ns = report.window_ns
@@ -75,6 +89,8 @@ class Topology:
             service.learn_requests(report)
         if report.measured:
             service.measured = [*service.measured[-1:], now_ns]
+            service.has_latency_metric = report.has_latency_metric
+            service.has_cpu_metric = report.has_cpu_metric
         if report.nodes:
             service.nodes = dict(list((service.nodes | report.nodes).items())[-_MAX_INSTANCES:])
         for callee, calls in report.calls.items():
@@ -83,7 +99,8 @@ class Topology:
             edge.last_ns = now_ns
 
     def namespace_of(self, name: str) -> str:
-        return self.services[name].namespace if name in self.services else ""
+        in_telemetry = self.services.get(name, Service(0)).namespace
+        return self.layout.namespaces.get(name) or in_telemetry
 
     def latencies(self, name: str) -> dict[int, float]:
         service = self.services.get(name, Service(0))
@@ -105,7 +122,12 @@ class Topology:
         if name.startswith(NODE_PREFIX):
             return name.removeprefix(NODE_PREFIX)
         nodes = self.services.get(name, Service(0)).nodes
-        return nodes.get(instance) or (min(nodes.values()) if len({*nodes.values()}) == 1 else "")
+        all_of_them = self.nodes_of(name)
+        return nodes.get(instance) or (min(all_of_them) if len(all_of_them) == 1 else "")
+
+    def nodes_of(self, name: str) -> set[str]:
+        in_telemetry = self.services.get(name, Service(0)).nodes.values()
+        return {*self.layout.placement.get(name, in_telemetry)}
 
     def serving_by_node(self, since_ns: int) -> dict[str, set[str]]:
         by_node: dict[str, set[str]] = {}
@@ -146,6 +168,11 @@ class CallGraph:
             graph.add_node(name)
             for callee, edge in sorted(service.callees.items()):
                 graph.add_edge(name, callee, weight=edge.calls, last_ns=edge.last_ns)
+        # Traces know better whom a service calls, but show nothing of one that never answered.
+        for name, callees in sorted(self.topology.layout.calls.items()):
+            for callee in callees:
+                if not graph.has_edge(name, callee):
+                    graph.add_edge(name, callee, weight=0.0, last_ns=_NEVER)
         return graph
 
     @cached_property
@@ -160,7 +187,13 @@ class CallGraph:
         return name in self._graph
 
     def has_calls(self, name: str) -> bool:
-        return name in self._graph and bool(self._graph.degree(name))
+        """Whether traces have shown any, to or from it."""
+        graph = self._graph
+        edges = (*graph.in_edges(name), *graph.out_edges(name)) if name in graph else ()
+        return any(graph.edges[edge]["last_ns"] != _NEVER for edge in edges)
+
+    def callees(self, name: str) -> set[str]:
+        return set(self._graph.successors(name)) if name in self._graph else set()
 
     def below(self, name: str) -> set[str]:
         """All that `name` calls, directly or not."""

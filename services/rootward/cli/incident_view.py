@@ -104,6 +104,8 @@ def _diagnosis(page: _Page, incident: Json) -> None:
             line(5, (" > ".join(path), "cyan"))
         for evidence in cause["evidence"]:
             line(5, (f"{evidence['source']}:", "dim"), evidence["text"])
+        if finding := cause.get("finding"):
+            line(5, ("to fix:", "dim"), (finding["advice"], "green"))
     if incident["alerts"]:
         console.print()
     for alert in incident["alerts"]:

@@ -1,4 +1,4 @@
-"""The routes that read the layers of memory: logs, contexts, tasks and model calls."""
+"""The routes that read the layers of memory: logs, contexts, changes, tasks and model calls."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +9,7 @@ from rootward.adapters.store import Store
 from rootward.console import memory_json
 from rootward.console.parameters import choice, number, period
 from rootward.events.memory import TaskStatus
+from rootward.formats.incident_json import change_json
 from rootward.settings.model import Settings
 
 
@@ -47,6 +48,14 @@ def router(store: Store, settings: Settings, now_ns: Callable[[], int]) -> APIRo
             limit=number("limit", limit),
         )
         return {"contexts": list(map(memory_json.context, reversed(found)))}
+
+    @routes.get("/api/changes")
+    def list_changes(
+        namespace: str = "", since: str = "", until: str = "", limit: str = "100"
+    ) -> dict[str, Any]:
+        within = period(since, until, settings.timezone, now_ns())
+        found = store.changes(*within, namespace or None, limit=number("limit", limit))
+        return {"changes": list(map(change_json, found))}
 
     @routes.get("/api/tasks")
     def list_tasks(incident: str = "", status: str = "", limit: str = "100") -> dict[str, Any]:

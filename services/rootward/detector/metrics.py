@@ -79,7 +79,10 @@ def _measure(
 
 
 def _scaled(value: float, watched: WatchedSeries) -> float:
-    if watched.role.endswith("_share") and watched.scale == 1 and value > _NO_FRACTION:
+    # Throttled seconds add up over threads, and so pass 1 when a container is starved.
+    is_starved = watched.role is Role.THROTTLED_SHARE and watched.series.ewma.count > 0
+    most = 5 * _NO_FRACTION if is_starved else _NO_FRACTION
+    if watched.role.endswith("_share") and watched.scale == 1 and value > most:
         watched.scale, watched.series = 0.01, Series(watched.series.last_ns)  # percent, unsaid
     return value * watched.scale
 

@@ -27,7 +27,9 @@ _JUDGED = {
     Role.MEMORY_SHARE: (SignalKind.MEMORY, rules.MEMORY),
     Role.CPU: (SignalKind.CPU_USE, rules.MEASURE),
     Role.MEMORY: (SignalKind.MEMORY_USE, rules.MEMORY_USE),
-    Role.LATENCY: (SignalKind.LATENCY, rules.MEASURE),
+    Role.LATENCY: (SignalKind.LATENCY, rules.LATENCY_METRIC),
+    Role.RETRANSMITS: (SignalKind.RETRANSMITS, rules.RETRANSMITS),
+    Role.OOM_KILLS: (SignalKind.OOM_KILLS, rules.OOM_KILLS),
     Role.ERROR_SHARE: (SignalKind.ERROR_RATE, rules.ERROR_RATE),
     Role.SUCCESS_SHARE: (SignalKind.ERROR_RATE, rules.ERROR_RATE),
     Role.UNKNOWN: (SignalKind.METRIC, rules.ANY_METRIC),
@@ -132,9 +134,9 @@ class NumberWatch:
 def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaselines) -> bool:
     """Of many metrics one is always odd. So a vague one counts only if none better is known."""
     role = watched.meaning
-    if role in _SATURATION or not watched.name:
+    if role in _SATURATION or role is Role.OOM_KILLS or not watched.name:
         return True
-    if known.has_spans:
+    if known.has_spans or role is Role.RETRANSMITS:  # TCP hides a little loss from users
         return False
     roles = {one.meaning for one in known.series.values()}
     if role is Role.TRAFFIC:  # more of it is no fault

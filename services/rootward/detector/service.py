@@ -5,6 +5,7 @@ from math import sqrt
 
 from rootward.analysis import histogram
 from rootward.analysis.ewma import anomaly_score, severity_of
+from rootward.analysis.meanings import Role
 from rootward.detector.graphrca import deviations
 from rootward.detector.logins import LoginWatch
 from rootward.detector.numbers import MIN_FAILURES, NumberWatch
@@ -40,6 +41,7 @@ class ServiceDetector:
         signals = self._signals(known, window, points)
         known.last_ns = window_ns
         requests = window.requests
+        roles = {one.meaning for one in known.series.values() if one.name and one.series.ewma.count}
         return ServiceReport(
             window_ns,
             known.service,
@@ -49,6 +51,8 @@ class ServiceDetector:
             unknown=window.unknown,
             roots=window.roots,
             measured=bool(points),
+            has_latency_metric=Role.LATENCY in roles,
+            has_cpu_metric=bool(roles & {Role.CPU_SHARE, Role.THROTTLED_SHARE}),
             has_client_spans=any(one.kind is SignalKind.GAP for one in window.samples),
             latency_s=histogram.mean(requests.counts),
             calls=dict(sorted(window.calls.items())),

@@ -136,6 +136,7 @@ class SubjectWatch:
             step=tracked.step.partition("\t")[2],
             facet=f"{tracked.step}\t{outcome}",
             instance=shift.lone_instance,
+            faint=rule.is_faint(shift, track.recent[-1] if track.recent else Sample(0)),
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from rootward.events.incidents import Entity, Evidence
+from rootward.events.incidents import Entity, Evidence, FieldChange
 from rootward.events.objects import AnyObject, Ref, Scalar
 
 
@@ -95,15 +95,6 @@ class Finding:
     def key(self) -> str:
         """The same for as long as the same thing is wrong, whichever pod shows it."""
         return "\t".join((self.entity.namespace, self.entity.name, self.kind))
-
-
-@dataclass(frozen=True)
-class FieldChange:
-    """One line of a diff, for people: null where the field is absent, and credentials hidden."""
-
-    field: str
-    before: str | None
-    after: str | None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 
+class Sealed:
+    """Marks a record of state that is replaced, never changed, and so is encoded only once."""
+
+
 class Handler(Protocol):
     """Owns one partition. Given the same events it gives the same events.
 

@@ -30,8 +30,20 @@ class Entity:
 
 
 @dataclass(frozen=True)
+class FieldChange:
+    """One line of a diff, for people: null where the field is absent, and credentials hidden."""
+
+    field: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
 class Evidence:
-    """One fact that an engineer can check. `source` is traces, logs, metrics or alerts."""
+    """One fact that an engineer can check.
+
+    `source` is traces, logs, metrics, alerts, kubernetes or changes.
+    """
 
     source: str
     text: str
@@ -40,6 +52,19 @@ class Evidence:
     after: float | None = None
     unit: str = ""
     trace_id: str = ""
+    diff: list[FieldChange] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """What is wrong in a cluster, and what to change. A lower `precedence` is a deeper cause."""
+
+    object: str
+    field: str
+    found: str
+    conflict: str
+    advice: str
+    precedence: int
 
 
 @dataclass(frozen=True)
@@ -51,6 +76,7 @@ class Cause:
     confidence: float
     evidence: list[Evidence]
     instance: str = ""  # the replica, if the evidence is about one
+    flaw: Flaw | None = None
 
 
 @dataclass(frozen=True)

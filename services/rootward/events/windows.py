@@ -120,6 +120,8 @@ class SignalKind(StrEnum):
     MEMORY = "memory"
     CPU_USE = "cpu_use"  # far above the usual, with no limit to compare it with
     MEMORY_USE = "memory_use"
+    RETRANSMITS = "retransmits"
+    OOM_KILLS = "oom_kills"
     SILENCE = "silence"  # subject: a callee that is no longer called, or none for the service
 
 
@@ -130,7 +132,8 @@ class Signal:
     `score` is a log-likelihood ratio, or on that scale. Only a `confirmed` signal opens an
     incident; the others help to explain one. `before` is null if there was no before.
     `events` of `total` observations were bad, the latest in the window at `last_ns`. `instance` is
-    the replica, if it is one alone. `facet` tells apart signals of one kind and subject.
+    the replica, if it is one alone. `facet` tells apart signals of one kind and subject. A `faint`
+    one is certain, but too small to open an incident unless something was changed.
     """
 
     kind: SignalKind
@@ -153,6 +156,7 @@ class Signal:
     facet: str = ""
     instance: str = ""
     severity: Severity = Severity.LOW
+    faint: bool = False
 
     @property
     def key(self) -> str:
@@ -177,6 +181,8 @@ class ServiceReport:
     unknown: int = 0
     roots: int = 0
     measured: bool = False
+    has_latency_metric: bool = False
+    has_cpu_metric: bool = False
     has_client_spans: bool = False
     latency_s: float = 0.0
     calls: dict[str, int] = field(default_factory=dict)

@@ -1,9 +1,12 @@
 """An incident as the API and `analyze --json` give it."""
 
+from dataclasses import asdict
+from math import inf
 from typing import Any
 
 from rootward.events.alerts import Alert
-from rootward.events.incidents import Cause, Evidence, Incident, Status
+from rootward.events.cluster import Change
+from rootward.events.incidents import Cause, Evidence, Flaw, Incident, Status
 from rootward.events.memory import Feedback
 from rootward.events.telemetry import LIVE
 from rootward.times import iso
@@ -46,8 +49,24 @@ def outcome_json(feedback: Feedback) -> dict[str, Any]:
 def most_severe_first(incidents: list[Incident]) -> list[Incident]:
     return sorted(
         incidents,
-        key=lambda one: (-one.severity.rank, one.status is Status.RESOLVED, one.opened_ns),
+        key=lambda one: (
+            -one.severity.rank,
+            one.status is Status.RESOLVED,
+            next((cause.flaw.precedence for cause in one.causes[:1] if cause.flaw), inf),
+            one.opened_ns,
+        ),
     )
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    return {
+        "id": change.id,
+        "time": iso(change.time_ns),
+        "object": asdict(change.object),
+        "action": change.action,
+        "diff": list(map(asdict, change.diff)),
+        "services": change.services,
+    }
 
 
 def _time(time_ns: int | None) -> str | None:
@@ -62,7 +81,12 @@ def _cause(cause: Cause) -> dict[str, Any]:
         "kind": cause.kind,
         "confidence": cause.confidence,
         "evidence": [_evidence(evidence) for evidence in cause.evidence],
+        "finding": _flaw(cause.flaw) if cause.flaw else None,
     }
+
+
+def _flaw(flaw: Flaw) -> dict[str, str]:
+    return {key: getattr(flaw, key) for key in ("object", "field", "found", "conflict", "advice")}
 
 
 def _evidence(evidence: Evidence) -> dict[str, Any]:
@@ -72,6 +96,7 @@ def _evidence(evidence: Evidence) -> dict[str, Any]:
         "after": evidence.after,
         "unit": evidence.unit or None,
         "trace_id": evidence.trace_id or None,
+        "diff": list(map(asdict, evidence.diff)) or None,
     }
     known = {key: value for key, value in optional.items() if value is not None}
     return {"source": evidence.source, "text": evidence.text, **known}

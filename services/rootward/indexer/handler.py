@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from rootward.adapters.store import Store
 from rootward.errors import Unavailable
+from rootward.events.cluster import Change
 from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
@@ -51,6 +52,8 @@ class Indexer(Handler):
                 self._store.put_context(event)
             case Incident():
                 self._store.put_incident(event)
+            case Change():
+                self._store.put_change(event)
             case Task():
                 self._store.put_task(event)
             case ModelCall():

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from hashlib import blake2b
 
-from rootward.analysis.blame import SYMPTOMS
+from rootward.analysis.blame import SYMPTOMS, UNKNOWN
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind, Severity
+from rootward.events.cluster import Finding
 from rootward.events.incidents import Incident, Status
 from rootward.events.windows import Signal, SignalKind
 from rootward.observer import wording
@@ -16,6 +17,7 @@ from rootward.settings.model import Settings
 from rootward.times import DAY, iso, nanoseconds
 
 _MAX_ALERTS = 200  # of one incident; the largest webhooks are far larger than anyone reads
+_MAX_FINDINGS = 50
 _SOLVED = 0.3  # confidence
 _FROM_LOGS = {SignalKind.LOG_ERRORS, SignalKind.LOG_BURST, SignalKind.BRUTE_FORCE}
 
@@ -28,6 +30,7 @@ class Casework:
         self._graph = CallGraph(state.topology, settings.incidents.pagerank_damping)
         self._grouping = Grouping(state, self._graph, settings)
         self._published = {case.incident.id: case.incident for case in state.cases}
+        self._resolved: list[Case] = []
 
     def take_focus(self, focus_ns: int) -> None:
         title = f"No change around {iso(focus_ns)} was large enough to blame"
@@ -41,6 +44,36 @@ class Casework:
                 case.signals[signal.key] = signal
             elif self._grouping.is_ripe(signal):
                 self._take_new(signal)
+
+    def take_findings(self) -> None:
+        known = self._state.cluster
+        for fault in known.faults:
+            case, *same = self._grouping.cases_of_fault(fault) or [self._open_for(fault[0])]
+            for other in same:
+                self._merge(other, case)
+            standing = {one.key for one in fault}
+            if not standing & {one.key for one in case.findings}:
+                case.onset_ns = known.noticed[fault[0].key].first_ns
+            past = [one for one in case.findings if one.key not in standing]
+            # A pod that is slow to recover says less than what broke it.
+            vague = [one for one in fault if one.kind == UNKNOWN and past]
+            findings = [*(one for one in fault if one not in vague), *past, *vague]
+            if known.held:  # all at once, so the first fault to come is the deepest
+                findings = [*case.findings, *fault]
+            if findings[:_MAX_FINDINGS] != case.findings:
+                case.findings = findings[:_MAX_FINDINGS]
+                self._reconsider(case)
+
+    def _open_for(self, finding: Finding) -> Case:
+        since_ns = self._state.cluster.noticed[finding.key].first_ns
+        return self._open(finding.key, "", since_ns or self._now_ns)
+
+    def _merge(self, case: Case, into: Case) -> None:
+        into.signals |= case.signals
+        into.alerts |= case.alerts
+        into.findings = into.findings + [one for one in case.findings if one not in into.findings]
+        case.signals, case.alerts = {}, {}
+        self._resolve(case, f"it has the same cause as {into.incident.id}")
 
     def take_alert(self, alert: Alert) -> None:
         state, fingerprint = self._state, alert.fingerprint
@@ -65,18 +98,20 @@ class Casework:
             case.alerts[fingerprint] = replace(alert, firing=alert.kind is not AlertKind.TEST)
             self._reconsider(case)
 
-    def conclude(self) -> list[Incident]:
+    def conclude(self, resolving: bool = True) -> list[Incident]:
         """Returns the incidents that changed."""
         standing = {signal.key for signal in self._state.standing_signals() if signal.confirmed}
-        changed = []
+        standing |= {one.key for fault in self._state.cluster.faults for one in fault}
         for case in list(self._state.cases):
             if self._now_ns <= case.revise_until_ns:
                 self._diagnose(case)
             case.incident = replace(case.incident, alerts=list(case.alerts.values()))
-            if standing & case.signals.keys():
+            if standing & {*case.signals, *(one.key for one in case.findings)}:
                 case.calm_since_ns = None
-            else:
+            elif resolving:
                 self._resolve_if_over(case)
+        changed = []
+        for case in (*self._state.cases, *self._resolved):
             if case.incident != self._published.get(case.incident.id):
                 revision, updated_ns = case.incident.revision + 1, case.incident.updated_ns
                 updated_ns = max(updated_ns, self._now_ns)
@@ -96,6 +131,8 @@ class Casework:
         if focus_ns is None:
             began_ns = min(case.incident.began_ns, signal.since_ns)
             case.incident = replace(case.incident, began_ns=began_ns)
+        if is_first and not case.findings:
+            case.onset_ns = signal.since_ns
         # A leak or a drift passes its threshold long after the time at which it began.
         is_unsolved = all(cause.confidence < _SOLVED for cause in case.incident.causes)
         if focus_ns is None or began_near(signal, focus_ns) or is_unsolved:
@@ -132,7 +169,7 @@ class Casework:
             began_ns,
             [],
         )
-        self._state.cases.append(Case(incident, now_ns))
+        self._state.cases.append(Case(incident, now_ns, began_ns))
         return self._state.cases[-1]
 
     def _reconsider(self, case: Case, at_once: bool = True) -> None:
@@ -143,10 +180,10 @@ class Casework:
 
     def _diagnose(self, case: Case) -> None:
         state, signals = self._state, self._grouping.evidence_for(case)
-        if self._settings.detection.method == "graphrca":
+        if self._settings.detection.method == "graphrca" and not case.findings:
             diagnose_as_published(case, signals, state, self._graph, self._settings)
         else:
-            diagnose(case, signals, self._graph, self._settings)
+            diagnose(case, signals, state.cluster, self._graph, self._settings)
             if state.focus_ns is not None and not case.incident.causes:
                 case.incident = replace(case.incident, causes=best_guess(self._graph))
         rate(case, self._state.false_alarms)
@@ -155,7 +192,7 @@ class Casework:
         """For a case none of whose signals stands."""
         if case.alerts and not any(alert.firing for alert in case.alerts.values()):
             self._resolve(case, "its alerts resolved")
-        elif case.signals:
+        elif case.signals or case.findings:
             case.calm_since_ns = case.calm_since_ns or self._now_ns
             if self._now_ns >= recovery_due(case, self._settings):
                 self._resolve(case, self._how_it_ended(case))
@@ -163,6 +200,8 @@ class Casework:
     def _how_it_ended(self, case: Case) -> str:
         calm_ns, signals = case.calm_since_ns or self._now_ns, case.signals.values()
         relearn_ns = nanoseconds(self._settings.detection.relearn_after_s)
+        if not signals:
+            return "the cluster no longer shows it"
         if all(signal.kind in _FROM_LOGS for signal in signals):
             return "it no longer shows in the log"
         if any(signal.expires_ns <= calm_ns for signal in signals):
@@ -172,13 +211,15 @@ class Casework:
         return "the telemetry is back to normal"
 
     def _resolve(self, case: Case, resolution: str) -> None:
-        if self._state.focus_ns is not None and self._now_ns <= case.revise_until_ns:
+        is_early = self._now_ns <= case.revise_until_ns or self._state.cluster.faults
+        if self._state.focus_ns is not None and is_early:
             return  # the one incident must not close before the trouble asked about shows
         resolved_ns = max(self._now_ns, case.incident.opened_ns)
         case.incident = replace(
             case.incident, status=Status.RESOLVED, resolved_ns=resolved_ns, resolution=resolution
         )
         self._state.cases.remove(case)
+        self._resolved.append(case)
         for key in case.signals:
             self._state.sightings.pop(key, None)
         for fingerprint, alert in case.alerts.items():

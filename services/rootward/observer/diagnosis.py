@@ -4,14 +4,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from rootward.analysis.blame import ERRORS, SYMPTOMS, UNKNOWN
+from rootward.analysis.dependencies import told_of
 from rootward.analysis.ranking import Suspect, rank
 from rootward.analysis.similarity import Vector, cosine, symptom_vector
+from rootward.analysis.slowness import is_slow_metric
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind, Severity
+from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import Cause, Entity, EntityKind
 from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
 from rootward.observer import wording
-from rootward.observer.state import Case, StreamState
+from rootward.observer.attribution import Attribution
+from rootward.observer.state import Case, ClusterKnowledge, StreamState
 from rootward.settings.model import Settings
 
 _EVIDENCE_FOR_EACH = 4
@@ -19,36 +23,66 @@ _ALERT_ONLY_CONFIDENCE = 0.1
 _A_REPEAT = 0.8
 
 
-def diagnose(case: Case, signals: Sequence[Signal], graph: CallGraph, settings: Settings) -> None:
+def diagnose(
+    case: Case,
+    signals: Sequence[Signal],
+    cluster: ClusterKnowledge,
+    graph: CallGraph,
+    settings: Settings,
+) -> None:
     most = settings.incidents.fault_tree_size
     alerts = [alert for alert in case.alerts.values() if alert.kind is AlertKind.FAULT]
     suspects = rank(signals, graph, settings)[:most]
     causes = [_cause(suspect, alerts, graph) for suspect in suspects]
     causes += _causes_by_alert(alerts, {suspect.name for suspect in suspects}, graph)
-    facts = [
-        (s.name, one.kind.value, f"{one.subject} {one.detail}")
-        for s in suspects
-        for one in s.signals
-    ]
-    facts += [(alert.service, "alert", f"{alert.name} {alert.summary}") for alert in alerts]
-    case.incident = replace(case.incident, causes=causes[:most], symptoms=symptom_vector(facts))
-    case.suspect = suspects[0].name if suspects else causes[0].entity.name if causes else ""
+    causes, headline = Attribution(case, cluster, graph, settings.kubernetes).rank(causes, suspects)
+    symptoms = symptom_vector(_facts(suspects, case.findings, alerts))
+    case.incident = replace(case.incident, causes=causes[:most], symptoms=symptoms)
+    names = [_name_in_graph(cause.entity) for cause in causes[:most]]
+    case.suspect = names[0] if names else ""
 
-    rated: list[Signal | Alert] = [*case.signals.values(), *case.alerts.values()]
-    rated += [suspect.signals[0] for suspect in suspects[:1]]
-    case.severity = max([case.severity, *(one.severity for one in rated)], key=lambda s: s.rank)
-    if suspects:
+    severities = [one.severity for one in case.signals.values()]
+    severities += [one.severity for one in case.alerts.values()]
+    severities += [suspect.signals[0].severity for suspect in suspects[:1]]
+    severities += map(_severity, case.findings)
+    case.severity = max([case.severity, *severities], key=lambda one: one.rank)
+    if suspects or headline:
         suffering = {one.service for one in signals if one.kind is not SignalKind.METRIC}
         suffering |= {one.subject for one in signals if one.kind is SignalKind.GAP}
         suffering |= {alert.service for alert in alerts}
-        tree = [graph.branch_to(suspect.name, suffering) for suspect in suspects]
-        top = suspects[0].name
-        below = {one.name for one in suspects if one.explained_by == top} | {top}
-        affected = {name for name in suffering if below & (graph.below(name) | {name})} - {top}
-        title = wording.diagnosis_title(suspects[0], tree[0].path, signals)
+        ranked = {suspect.name for suspect in suspects} | {case.suspect}
+        tree = [graph.branch_to(name, suffering) for name in names if name in ranked]
+        top = case.suspect
+        below = {one.name for one in suspects if one.explained_by == top} | {top} | case.flawed
+        affected = {name for name in suffering if below & (graph.below(name) | {name})}
+        affected = (affected | case.flawed) - {top, causes[0].entity.name}
+        headline = headline or wording.headline(suspects[0])
+        is_delay = not causes[0].flaw and suspects[0].signals[0].unit == "s"
+        title = wording.title(headline, tree[0].path, signals, is_delay)
         case.incident = replace(
             case.incident, title=title, fault_tree=tree, affected=sorted(affected)
         )
+
+
+def _facts(
+    suspects: list[Suspect], findings: list[Finding], alerts: list[Alert]
+) -> list[tuple[str, str, str]]:
+    return [
+        *((s.name, o.kind.value, f"{o.subject} {o.detail}") for s in suspects for o in s.signals),
+        *((one.entity.name, one.kind, f"{one.field} {one.conflict}") for one in findings),
+        *((alert.service, "alert", f"{alert.name} {alert.summary}") for alert in alerts),
+    ]
+
+
+def _name_in_graph(entity: Entity) -> str:
+    return NODE_PREFIX + entity.name if entity.kind is EntityKind.NODE else entity.name
+
+
+def _severity(finding: Finding) -> Severity:
+    """Telemetry and alerts raise it if they show worse."""
+    if finding.precedence == Precedence.NODE:
+        return Severity.CRITICAL
+    return Severity.MEDIUM if finding.kind == UNKNOWN else Severity.HIGH
 
 
 def diagnose_as_published(
@@ -57,7 +91,7 @@ def diagnose_as_published(
     """By GraphRCA's method. With no alert of its own, only webhooks say where to look."""
     if not signals:
         if not case.incident.fault_tree:
-            diagnose(case, [], graph, settings)
+            diagnose(case, [], state.cluster, graph, settings)
         return
     standing, describe = state.standing_signals(), wording.signal_evidence
     case.incident = state.graphrca.diagnose(
@@ -93,14 +127,17 @@ def best_guess(graph: CallGraph) -> list[Cause]:
 
 def _cause(suspect: Suspect, alerts: list[Alert], graph: CallGraph) -> Cause:
     name, lead = suspect.name, suspect.signals[0]
-    said = dict.fromkeys(map(wording.signal_evidence, suspect.signals))
-    evidence = list(said)[:_EVIDENCE_FOR_EACH]
+    said = {one.text: one for one in map(wording.signal_evidence, suspect.signals)}
+    evidence = list(said.values())[:_EVIDENCE_FOR_EACH]
     if name.startswith(NODE_PREFIX):
         entity = Entity(EntityKind.NODE, name.removeprefix(NODE_PREFIX))
         return Cause(entity, suspect.kind, suspect.confidence, evidence)
     evidence += [wording.alert_evidence(one) for one in alerts if one.service == name]
-    if lead.kind in ERRORS and lead.service != name:
-        evidence.insert(0, wording.stopped_serving(name, graph.topology.services[name].windows[-1]))
+    if is_slow_metric(lead) and suspect.kind == "network.delay":
+        evidence.append(wording.waiting(name))
+    windows = graph.topology.services[name].windows if name in graph.topology.services else []
+    if windows and lead.kind in ERRORS and lead.service != name and not told_of(lead):
+        evidence.insert(0, wording.stopped_serving(name, windows[-1]))
     if suspect.explained_by:
         evidence.append(wording.explanation(suspect))
     # The instance of a gap is the callee's.

@@ -3,14 +3,25 @@
 from dataclasses import replace
 from functools import cached_property
 
-from rootward.analysis.blame import ERRORS, SYMPTOMS, blamed, mentions, overlap, weight
+from rootward.analysis.blame import (
+    ERRORS,
+    SATURATION,
+    SYMPTOMS,
+    blamed,
+    mentions,
+    named_in,
+    overlap,
+    weight,
+)
 from rootward.analysis.crowds import Crowd, crowds
+from rootward.analysis.slowness import is_slow_metric
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind
-from rootward.events.windows import Signal
+from rootward.events.cluster import Finding, Precedence
+from rootward.events.windows import Signal, SignalKind
 from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
-from rootward.times import SECOND, nanoseconds
+from rootward.times import LATEST, SECOND, nanoseconds
 
 # Metrics are often a minute apart, so a change can show that much after it began.
 _NEAR_BEFORE_NS, _NEAR_AFTER_NS = 90 * SECOND, 120 * SECOND
@@ -34,6 +45,11 @@ def _coincides(case: Case, signal: Signal) -> bool:
     return any(overlap(signal, own) for own in case.signals.values())
 
 
+def _is_silent(findings: list[Finding]) -> bool:
+    """New privileges break nothing, and so explain no symptom."""
+    return all(one.precedence == Precedence.SECURITY for one in findings)
+
+
 class Grouping:
     def __init__(self, state: StreamState, graph: CallGraph, settings: Settings) -> None:
         self._state, self._graph = state, graph
@@ -52,8 +68,49 @@ class Grouping:
         )
         return next((case for case in cases if self._takes_signal(case, signal, suspect)), None)
 
+    def cases_of_fault(self, fault: list[Finding]) -> list[Case]:
+        """More than one if this fault shows that they are the same. The oldest comes first."""
+        cases = [case for case in self._state.cases if not case.is_about_monitoring]
+        if self._state.focus_ns is not None:
+            return cases
+        entities = {one.entity for one in fault}
+        flawed = {name for one in fault for name in (one.entity.name, *one.victims)}
+        since_ns = self._state.cluster.noticed[fault[0].key].first_ns
+
+        def is_its_own(case: Case) -> bool:
+            if case.findings:
+                return case.findings[0].entity in entities
+            is_near = self._is_near(case, since_ns) or case.suspect in flawed
+            if not (is_near or self._state.cluster.held) or _is_silent(fault):
+                return False
+            if case.signals:
+                signals = case.signals.values()
+                return any(self._follows(one, case.suspect, flawed) for one in signals)
+            return any(self._is_alert_about(alert, flawed) for alert in case.alerts.values())
+
+        return sorted(filter(is_its_own, cases), key=lambda case: not case.findings)
+
+    def _follows(self, signal: Signal, suspect: str, flawed: set[str]) -> bool:
+        """Whether the signal may come of those services being broken."""
+        if flawed & {suspect, signal.service, signal.subject} or signal.kind is SignalKind.SILENCE:
+            return True
+        if signal.kind in SATURATION or signal.kind is SignalKind.BRUTE_FORCE:
+            return False
+        is_above = flawed & self._graph.below(suspect)
+        is_unplaced = not self._graph.has_calls(suspect) and signal.kind in SYMPTOMS | ERRORS
+        return bool(is_above or is_unplaced) or named_in(signal, self._graph) in flawed
+
+    def _is_alert_about(self, alert: Alert, flawed: set[str]) -> bool:
+        names = {alert.service, alert.node, *self._graph.below(alert.service)}
+        is_placed = alert.node or alert.service in self._graph.topology.layout.namespaces
+        return bool(names & flawed) or not is_placed
+
     def is_ripe(self, signal: Signal) -> bool:
         """Whether a confirmed signal should now open or join an incident."""
+        if signal.faint:  # a few failures are news only after a change
+            departures = self._state.cluster.departures
+            names = {signal.service, signal.subject}
+            return any(names.intersection(one.services) for one in departures)
         if signal.kind in ERRORS:  # one about another service counts less
             return weight(signal, self._graph) >= self._open_score
         if signal.kind not in SYMPTOMS or self._state.now_ns - signal.since_ns > _NEAR_AFTER_NS:
@@ -133,13 +190,17 @@ class Grouping:
         ]
 
     def _bears_on(self, case: Case, suspect: str, signal: Signal) -> bool:
+        if case.findings:
+            return not _is_silent(case.findings) and self._follows(signal, suspect, case.flawed)
         if case.signals:
             if not _coincides(case, signal):
                 return False
             owned = case.signals.values()
             involved = {case.suspect, *(blamed(one, owned, self._graph) for one in owned)}
             involved = involved.union(*map(self._with_neighbours, involved))
-            return any(self._graph.on_one_path(suspect, name) for name in involved)
+            # Without traces, nothing but time relates one service's metrics to another's.
+            is_unplaced = not self._graph.has_calls(suspect) and any(map(is_slow_metric, owned))
+            return is_unplaced or any(self._graph.on_one_path(suspect, name) for name in involved)
         return any(self._could_cause(alert, suspect, signal) for alert in case.alerts.values())
 
     def _could_cause(self, alert: Alert, suspect: str, signal: Signal) -> bool:
@@ -152,6 +213,10 @@ class Grouping:
     def _takes_signal(self, case: Case, signal: Signal, suspect: str) -> bool:
         if self._state.focus_ns is not None:
             return True
+        if case.findings:
+            # Telemetry comes later than the cluster's state, so it may still be about the fault.
+            is_over = signal.since_ns > (case.calm_since_ns or LATEST)
+            return not is_over and self._bears_on(case, suspect, signal)
         if suspect == case.suspect:
             return True
         if not case.signals:
@@ -188,6 +253,8 @@ class Grouping:
         near = self._is_near(case, start_of(alert))
         if alert.kind is AlertKind.MONITORING:
             return near
+        if case.findings:
+            return not _is_silent(case.findings) and self._is_alert_about(alert, case.flawed)
         named = {case.suspect, *(other.service for other in case.alerts.values())} - {""}
         if alert.service in named or case.suspect in self._graph.below(alert.service):
             return near or bool(case.signals)

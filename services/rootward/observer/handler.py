@@ -1,17 +1,20 @@
 """The observer: one timeline for each stream that this partition owns."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from rootward.analysis.cluster.ledger import Ledger, Shard
 from rootward.analysis.frontier import EndedStreams
 from rootward.events.alerts import Alert, Focus
+from rootward.events.cluster import ClusterUpdate
 from rootward.events.handler import Handler
-from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback
 from rootward.events.windows import Report
 from rootward.observer.state import StreamState
 from rootward.observer.timeline import Timeline
 from rootward.settings.model import Settings
+
+Observation = Report | Alert | Focus | Feedback | ClusterUpdate
 
 
 class Observer(Handler):
@@ -19,31 +22,39 @@ class Observer(Handler):
         self.counts = Counter()
         self._settings = settings
         self._streams: dict[str, StreamState] = {}
+        self._ledgers: dict[str, Ledger] = {}
         self._ended = EndedStreams()
 
-    def handle(self, event: object, offset: int) -> list[Incident]:
-        if not isinstance(event, Report | Alert | Focus | Feedback) or event.stream in self._ended:
+    def handle(self, event: object, offset: int) -> Sequence[object]:
+        if not isinstance(event, Observation) or event.stream in self._ended:
             return []
         state = self._streams.setdefault(event.stream, StreamState(event.stream))
         if isinstance(event, Focus):
             state.focus_ns = event.time_ns
             return []
-        timeline = Timeline(state, self._settings)
+        timeline = Timeline(state, self._ledger(event.stream), self._settings)
         if isinstance(event, Feedback):
             timeline.take_feedback(event)
             return []
         if isinstance(event, Alert):
             return timeline.take_alert(event)
+        if isinstance(event, ClusterUpdate):
+            return timeline.take_update(event)
         # Of several revisions that one report brings, only the last is worth sending.
         changed = {incident.id: incident for incident in timeline.take_report(event)}
         if state.frontier.final:
-            del self._streams[event.stream]
+            del self._streams[event.stream], self._ledgers[event.stream]
             self._ended.add(event.stream)
         return list(changed.values())
 
+    def _ledger(self, stream: str) -> Ledger:
+        return self._ledgers.setdefault(stream, Ledger(stream))
+
     def state(self) -> Mapping[str, object]:
         streams = {f"streams/{name}": state for name, state in self._streams.items()}
-        return {"ended": self._ended, **streams}
+        shards = (shard for ledger in self._ledgers.values() for shard in ledger.shards())
+        objects = {f"objects/{shard.stream}/{shard.number}": shard for shard in shards}
+        return {"ended": self._ended, **streams, **objects}
 
     def restore(self, state: Mapping[str, object]) -> None:
         for record in state.values():
@@ -51,3 +62,5 @@ class Observer(Handler):
                 self._ended = record
             elif isinstance(record, StreamState):
                 self._streams[record.stream] = record
+            elif isinstance(record, Shard):
+                self._ledger(record.stream).restore(record)

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from rootward.analysis.cluster.drift import Departure
+from rootward.analysis.cluster.ledger import Coverage
 from rootward.analysis.frontier import Frontier
 from rootward.analysis.graphrca.method import GraphRca, Peak
 from rootward.analysis.silence import Pulses
 from rootward.analysis.topology import Topology
 from rootward.events.alerts import Alert, AlertKind, Severity
+from rootward.events.cluster import Finding
 from rootward.events.incidents import Incident
 from rootward.events.windows import ServiceReport, Signal
 
@@ -21,10 +24,18 @@ class Sighting:
 
 @dataclass
 class Case:
-    """An unresolved incident, with the confirmed signals and the alerts that belong to it."""
+    """An unresolved incident, with the confirmed signals, findings and alerts that belong to it.
+
+    Of its findings, the likeliest cause comes first. `onset_ns` is when the latest harm began.
+    It keeps the `departures` and `doubts` that bore on it, which a repair takes out of the cluster.
+    """
 
     incident: Incident
     revise_until_ns: int
+    onset_ns: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
+    doubts: list[Finding] = field(default_factory=list)
     signals: dict[str, Signal] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
     calm_since_ns: int | None = None
@@ -35,6 +46,47 @@ class Case:
     @property
     def is_about_monitoring(self) -> bool:
         return any(alert.kind is not AlertKind.FAULT for alert in self.alerts.values())
+
+    @property
+    def is_calm(self) -> bool:
+        return self.calm_since_ns is not None
+
+    @property
+    def flawed(self) -> set[str]:
+        """All that its findings blame or explain."""
+        return {name for one in self.findings for name in (one.entity.name, *one.victims)}
+
+    @property
+    def involved(self) -> set[str]:
+        return {self.suspect, *self.flawed, *(one.service for one in self.signals.values())}
+
+
+@dataclass
+class Noticed:
+    """From when until when a finding has been made, with only short breaks."""
+
+    first_ns: int
+    last_ns: int
+
+
+@dataclass
+class ClusterKnowledge:
+    """What was concluded when a stream's cluster was last judged. Its objects are kept apart.
+
+    Each of `faults` is a cause followed by its symptoms, and `doubts` have done no harm yet.
+    `unwell_ns` is when each service lately was not well. With `held`, the faults are those of a
+    recording, and wait for its end.
+    """
+
+    judged_ns: int = 0
+    next_look_ns: int = 0
+    coverage: Coverage = field(default_factory=Coverage)
+    noticed: dict[str, Noticed] = field(default_factory=dict)
+    faults: list[list[Finding]] = field(default_factory=list)
+    doubts: list[Finding] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
+    unwell_ns: dict[str, int] = field(default_factory=dict)
+    held: bool = False
 
 
 @dataclass
@@ -50,6 +102,7 @@ class StreamState:
     focus_ns: int | None = None
     focus_opened: bool = False
     topology: Topology = field(default_factory=Topology)
+    cluster: ClusterKnowledge = field(default_factory=ClusterKnowledge)
     pulses: Pulses = field(default_factory=Pulses)
     graphrca: GraphRca = field(default_factory=GraphRca)
     false_alarms: dict[str, dict[str, float]] = field(default_factory=dict)

@@ -4,15 +4,19 @@ Nothing depends on when reports happen to arrive, so every runtime decides the s
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, groupby
 
 from rootward.analysis.blame import ERRORS
+from rootward.analysis.cluster.ledger import Ledger
 from rootward.events.alerts import Alert
+from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
-from rootward.events.windows import Report, ServiceReport, SignalKind
+from rootward.events.windows import NODE_PREFIX, Report, ServiceReport, SignalKind
 from rootward.observer.casework import Casework, recovery_due
+from rootward.observer.inspector import Inspector
 from rootward.observer.state import Sighting, StreamState
 from rootward.settings.model import Settings
 from rootward.times import DAY, LATEST, nanoseconds
@@ -21,9 +25,28 @@ _SILENCES = ""  # they stand under no service, since a silent one sends no repor
 _MOST_FALSE_ALARMS = 200
 
 
+def _as_node(report: ServiceReport) -> tuple[str, ServiceReport]:
+    """Only the cluster can tell that a name in a table's header is a node's."""
+    name = NODE_PREFIX + report.service
+    signals = [replace(signal, service=name) for signal in report.signals]
+    return name, replace(report, service=name, signals=signals)
+
+
 class Timeline:
-    def __init__(self, state: StreamState, settings: Settings) -> None:
+    def __init__(self, state: StreamState, ledger: Ledger, settings: Settings) -> None:
         self._state, self._settings = state, settings
+        self._inspector = Inspector(state, ledger, settings)
+
+    def take_update(self, update: ClusterUpdate) -> list[Change | Incident]:
+        """Live, at once. A recording's cluster explains its telemetry, and so comes after it."""
+        if (changes := self._inspector.take(update)) is None:
+            return []
+        if self._state.stream != LIVE:
+            self._state.cluster.held = True
+            return []
+        casework = Casework(self._state, self._settings, update.time_ns)
+        casework.take_findings()
+        return [*changes, *casework.conclude()]
 
     def take_alert(self, alert: Alert) -> list[Incident]:
         """Live, at once. In a replay the alert is ahead of the reports, and waits for them."""
@@ -45,6 +68,8 @@ class Timeline:
         marked.pop(feedback.incident_id, None)
         if feedback.verdict is Verdict.FALSE:
             marked[feedback.incident_id] = feedback.symptoms
+            cases = (case for case in self._state.cases if case.incident.id == feedback.incident_id)
+            self._inspector.accept([one.object for case in cases for one in case.findings])
         self._state.false_alarms = dict(list(marked.items())[-_MOST_FALSE_ALARMS:])
 
     def take_report(self, report: Report) -> Iterator[Incident]:
@@ -69,9 +94,19 @@ class Timeline:
         if state.frontier.final:
             while (due_ns := min(self._appointments(), default=LATEST)) < LATEST:
                 yield from self._decide(max(due_ns, state.now_ns))
+            if state.cluster.held:
+                casework = Casework(state, self._settings, self._end_ns())
+                casework.take_findings()
+                yield from casework.conclude(resolving=False)
+
+    def _end_ns(self) -> int:
+        """Manifests alone tell no time."""
+        return max(self._state.cluster.judged_ns, self._state.now_ns)
 
     def _absorb(self, reports: dict[str, ServiceReport], now_ns: int) -> None:
         state, detection = self._state, self._settings.detection
+        if nodes := reports.keys() & set(state.topology.layout.nodes):
+            reports = dict(_as_node(r) if n in nodes else (n, r) for n, r in reports.items())
         fresh = {name: report.signals for name, report in reports.items()}
         for report in reports.values():
             state.topology.learn(report)

@@ -33,6 +33,8 @@ _FACTS = {
     SignalKind.CPU: "{instance} used {after} of its CPU ({subject})",
     SignalKind.MEMORY: "{instance} used {after} of its memory ({subject})",
     SignalKind.THROTTLING: "{instance} was throttled in {after} of its CPU periods ({subject})",
+    SignalKind.RETRANSMITS: "{instance} sent TCP segments again, at {after} ({subject})",
+    SignalKind.OOM_KILLS: "the kernel killed a process of {instance} for lack of memory",
     SignalKind.SILENCE: "none of some {events} expected {callers} was seen",
     **dict.fromkeys((SignalKind.METRIC, SignalKind.CPU_USE, SignalKind.MEMORY_USE), _METRIC_FACT),
 }
@@ -54,8 +56,16 @@ _HEADLINES = {
     SignalKind.THROTTLING: "{name} is held back by its CPU limit",
     SignalKind.CPU_USE: "{name} uses far more CPU than usual",
     SignalKind.MEMORY_USE: "{name} uses far more memory than usual",
+    SignalKind.RETRANSMITS: "{name} loses packets",
+    SignalKind.OOM_KILLS: "processes of {name} are killed for lack of memory",
     SignalKind.SILENCE: "{name} has gone silent",
     SignalKind.METRIC: "{subject} of {name} left its usual range",
+}
+_HEADLINES_BY_KIND = {
+    "dependency.connections": "{name} has run out of connections",
+    "dependency.credentials": "the credentials of {name} are refused",
+    "dependency.read_only": "{name} takes no writes",
+    "routing.dns": "{name} cannot resolve a name that it needs",
 }
 _SOURCES = {
     **dict.fromkeys(
@@ -63,6 +73,7 @@ _SOURCES = {
     ),
     **dict.fromkeys((SignalKind.LOG_ERRORS, SignalKind.LOG_BURST), "logs"),
     SignalKind.BRUTE_FORCE: "logs",
+    SignalKind.RETRANSMITS: "metrics",
 }
 
 
@@ -134,6 +145,14 @@ def explanation(suspect: Suspect) -> Evidence:
     return Evidence("traces", f"probably a victim of {_plain(suspect.explained_by)}")
 
 
+def waiting(name: str) -> Evidence:
+    text = (
+        f"{name} has CPU to spare, so it is waiting, most likely for the network; "
+        "traces would tell that from a slow dependency or a lock"
+    )
+    return Evidence("metrics", text)
+
+
 def stopped_serving(name: str, last_window_ns: int) -> Evidence:
     text = f"{name} has served no request since about {clock(last_window_ns)} UTC"
     return Evidence("traces", text, last_window_ns)
@@ -153,21 +172,24 @@ def alert_evidence(alert: Alert) -> Evidence:
     return Evidence("alerts", f"{text}: {alert.summary}" if alert.summary else text, since_ns)
 
 
-def diagnosis_title(cause: Suspect, path: Sequence[str], signals: Sequence[Signal]) -> str:
-    """What is wrong, after what users notice: the symptom nearest the entry point of `path`."""
+def headline(cause: Suspect) -> str:
     lead, name = cause.signals[0], _plain(cause.name)
-    headline = _HEADLINES[lead.kind]
+    said = _HEADLINES[lead.kind]
     if cause.name.startswith(NODE_PREFIX) and lead.service != cause.name:
-        headline = "the services on {name} are slow together"
+        said = "the services on {name} are slow together"
     elif lead.kind is SignalKind.SILENCE and lead.subject and lead.service == name:
-        headline = "{name} no longer calls {subject}"
+        said = "{name} no longer calls {subject}"
+    elif cause.kind in _HEADLINES_BY_KIND:
+        said = _HEADLINES_BY_KIND[cause.kind]
     elif lead.kind in ERRORS and lead.service != name:
-        headline = "{name} cannot be reached"
-    headline = headline.format(
-        name=name, service=lead.service, subject=lead.subject, detail=lead.detail
-    )
+        said = "{name} cannot be reached"
+    return said.format(name=name, service=lead.service, subject=lead.subject, detail=lead.detail)
+
+
+def title(headline: str, path: Sequence[str], signals: Sequence[Signal], is_delay: bool) -> str:
+    """What is wrong, after what users notice: the symptom nearest the entry point of `path`."""
     symptoms = [one for one in signals if one.kind in SYMPTOMS and one.service in path[:-1]]
-    if lead.unit == "s":  # failures beside a delay may be another fault's
+    if is_delay:  # failures beside a delay may be another fault's
         symptoms = [one for one in symptoms if one.kind is SignalKind.LATENCY] or symptoms
     if not symptoms:
         return headline

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from rootward.errors import IncompatibleData
 from rootward.events.codec import Decoder, Undecodable, encode
+from rootward.events.handler import Sealed
 from rootward.events.plumbing import Checkpoint
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Checkpoints:
         self._key = f"{self._prefix}checkpoint"
         self._stored = {key for key in saved if key.startswith(self._prefix)} - {self._key}
         self._written: dict[str, tuple[bytes, int]] = {}
+        self._sealed: dict[str, tuple[Sealed, list[str]]] = {}  # with the names of its pieces
         self.last: Checkpoint | None = None
         self.state: dict[str, object] = {}
         if self._key in saved:
@@ -62,11 +64,19 @@ class Checkpoints:
     def save(self, state: Mapping[str, object], offset: int, reread_from: int) -> Save:
         """Writes only what changed. The result must be stored before the next call."""
         entries: dict[str, bytes | None] = {}
-        written = {}
+        written: dict[str, tuple[bytes, int]] = {}
+        sealed = {}
         for key, record in state.items():
-            payload = encode(record)
+            if key in self._sealed and self._sealed[key][0] is record:
+                sealed[key] = self._sealed[key]
+                written |= {name: self._written[name] for name in sealed[key][1]}
+                continue
+            payload, names = encode(record), list[str]()
+            if isinstance(record, Sealed):
+                sealed[key] = record, names
             for number, start in enumerate(range(0, len(payload), _PIECE_BYTES)):
                 name, piece = f"{key}#{number:06}", payload[start : start + _PIECE_BYTES]
+                names.append(name)
                 digest = blake2b(piece, digest_size=16).digest()
                 if name in self._written and self._written[name][0] == digest:
                     written[name] = self._written[name]
@@ -76,7 +86,7 @@ class Checkpoints:
         offsets = {name: at for name, (_, at) in written.items()}
         needed = {self._entry(name, at) for name, at in offsets.items()}
         obsolete = dict.fromkeys(sorted(self._stored - needed))
-        self._written, self._stored = written, needed
+        self._written, self._stored, self._sealed = written, needed, sealed
         checkpoint = encode(Checkpoint(FORMAT_VERSION, offset, reread_from, offsets))
         return Save([entries, {self._key: checkpoint}, obsolete], reread_from)
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rootward.adapters.store import Store
+from rootward.analysis.cluster.ledger import Shard
 from rootward.analysis.frontier import EndedStreams
 from rootward.compressor.handler import Compressor
 from rootward.compressor.state import SeenBatches, StreamDrafts
 from rootward.detector.handler import Detector
 from rootward.detector.state import OpenWindows, ServiceBaselines
 from rootward.events.alerts import Alert, Focus
+from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
@@ -62,13 +64,13 @@ COMPRESSOR = Service(
 OBSERVER = Service(
     "observer",
     Topic.OBSERVATIONS,
-    (Report, Alert, Focus, Feedback),
+    (Report, Alert, Focus, Feedback, ClusterUpdate),
     lambda settings, *_: Observer(settings),
     Topic.OBSERVER_STATE,
-    (EndedStreams, StreamState),
+    (EndedStreams, StreamState, Shard),
 )
 STATEFUL = [SUMMARIZER, DETECTOR, COMPRESSOR, OBSERVER]
-ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary)
+ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary, Change)
 
 
 def indexers(store: Store) -> list[Service]:

@@ -1,0 +1,84 @@
+"""Which differences between two versions of an object count, and how they are shown."""
+
+import re
+
+from rootward.analysis.cluster.fields import Fields, differing, readable
+from rootward.analysis.cluster.quantities import amount
+from rootward.analysis.redaction import REDACTED, redact
+from rootward.events.incidents import FieldChange
+from rootward.events.objects import AnyObject, Scalar
+
+MOST_SHOWN = 20
+_LONGEST_VALUE = 300
+# Chosen by the cluster, and anew when an object is made again.
+_ASSIGNED = re.compile(
+    r"/spec/(?:clusterIPs?|healthCheckNodePort|volumeName|podCIDRs?|providerID|ports/[^/]+/nodePort"
+    r"|template/metadata/creationTimestamp)(?:/|$)"
+)
+# The server fills in much that a manifest leaves out, but never these.
+_NEVER_DEFAULTED = re.compile(
+    r"^/data/|^/spec/selector/|/(?:env|envFrom|command|args|nodeSelector|affinity)/|/privileged$"
+)
+_QUANTITY = re.compile(r"/(?:resources/(?:limits|requests)|hard)/")
+_SECRET_NAME = re.compile(
+    r"passw|passphrase|pwd|secret|token|credential|(?:api|private).?key", re.I
+)
+
+
+def changed_paths(before: AnyObject | None, after: AnyObject | None) -> list[str]:
+    paths = differing(before.fields if before else {}, after.fields if after else {})
+    return [path for path in paths if not _ASSIGNED.match(path)]
+
+
+def drifted_paths(declared: AnyObject, current: AnyObject) -> list[str]:
+    """Where a manifest asks for something else than there is."""
+    wanted, there = declared.fields, current.fields
+
+    def counts(path: str) -> bool:
+        if path in wanted and path in there:
+            return not _is_same(path, wanted[path], there[path])
+        if current.partial:
+            return False
+        # The server drops what is empty or false.
+        if path in wanted:
+            return bool(wanted[path])
+        is_default = path.endswith("/fieldRef/apiVersion") or not there[path]
+        return bool(_NEVER_DEFAULTED.search(path)) and not is_default
+
+    return [path for path in changed_paths(declared, current) if counts(path)]
+
+
+def _is_same(path: str, one: Scalar, other: Scalar) -> bool:
+    if _QUANTITY.search(path):
+        return amount(one) == amount(other)
+    return str(one).strip() == str(other).strip()
+
+
+def shown(paths: list[str], before: Fields, after: Fields) -> list[FieldChange]:
+    diff = []
+    for path in paths[:MOST_SHOWN]:
+        old, new = (_text(fields[path]) if path in fields else None for fields in (before, after))
+        if old and new and "\n" in old + new:
+            old, new = _lines_only_in(old, new), _lines_only_in(new, old)
+        diff.append(FieldChange(readable(path), _safe(path, old), _safe(path, new)))
+    return diff
+
+
+def _text(value: Scalar) -> str:
+    return "{}" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _lines_only_in(text: str, other: str) -> str:
+    others = set(other.splitlines())
+    return "\n".join(line.strip() for line in text.splitlines() if line not in others)
+
+
+def _safe(path: str, value: str | None) -> str | None:
+    if not value:
+        return value
+    name = path.removesuffix("/value").rpartition("/")[2]
+    is_literal = path.startswith("/data/") or path.endswith("/value")
+    if is_literal and _SECRET_NAME.search(name):
+        return REDACTED
+    value = redact(value)
+    return value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}..."

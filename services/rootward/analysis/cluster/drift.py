@@ -1,0 +1,101 @@
+"""How objects have left the version that last worked, or the one that is declared."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rootward.analysis.cluster.diffs import changed_paths, drifted_paths, shown
+from rootward.analysis.cluster.ledger import Tracked
+from rootward.analysis.cluster.reach import apps_under
+from rootward.analysis.cluster.view import Cluster
+from rootward.events.incidents import FieldChange
+from rootward.events.objects import AnyObject, Autoscaler, Ref
+from rootward.times import nanoseconds
+
+REPLICAS = "/spec/replicas"
+# These come with a restart or a release, and change nothing in themselves.
+_INERT = re.compile(r"/spec/template/metadata/annotations/|/spec/revisionHistoryLimit$")
+_RELEASE = re.compile(r"/(?:containers|initContainers)/[^/]+/(?:image$|command/|args/)")
+_NO_CAUSE = ("Node", "RoleBinding", "ClusterRoleBinding")
+
+
+class Basis(StrEnum):
+    LAST_GOOD = "last_good"
+    DECLARED = "declared"
+
+
+@dataclass(frozen=True)
+class Departure:
+    """`object` differs from `basis` in `paths`, since `since_ns` if that is known.
+
+    `action` is created, changed or deleted. `on_trial`: it has not been seen healthy since.
+    """
+
+    object: Ref
+    basis: Basis
+    action: str
+    since_ns: int
+    on_trial: bool
+    paths: list[str]
+    diff: list[FieldChange]
+    services: list[str]
+
+    @property
+    def is_release(self) -> bool:
+        return self.action == "changed" and any(map(_RELEASE.search, self.paths))
+
+
+def action_of(before: AnyObject | None, after: AnyObject | None) -> str:
+    return "changed" if before and after else "created" if after else "deleted"
+
+
+def last_good(tracked: Tracked) -> AnyObject | None:
+    """The version before its latest departure."""
+    return tracked.earlier if tracked.is_proven_now else tracked.good
+
+
+def departure(tracked: Tracked, cluster: Cluster) -> Departure | None:
+    if tracked.ref.kind in _NO_CAUSE:
+        return None
+    return next((one for one in _departures(tracked, cluster) if one.paths and one.services), None)
+
+
+def _departures(tracked: Tracked, cluster: Cluster) -> Iterator[Departure]:
+    current, declared = tracked.current, tracked.declared
+
+    def departing(basis: Basis, before: AnyObject | None, paths: list[str]) -> Departure:
+        paths = [path for path in paths if _may_hurt(path, before, current, cluster)]
+        apps = (
+            app for one in (before, current) if one and paths for app in apps_under(one, cluster)
+        )
+        return Departure(
+            tracked.ref,
+            basis,
+            action_of(before, current),
+            since_ns,
+            bool(tracked.changed_ns) and not tracked.is_proven_now,
+            paths,
+            shown(paths, *(one.fields if one else {} for one in (before, current))),
+            sorted({app.name for app in apps} | set(tracked.services)),
+        )
+
+    since_ns = tracked.good_since_ns if tracked.is_proven_now else tracked.changed_ns
+    # Twice the lookback, since it counts from an onset that may itself be a while ago.
+    is_recent = cluster.now_ns - since_ns < 2 * nanoseconds(cluster.settings.change_lookback_s)
+    if since_ns and (is_recent or not tracked.is_proven_now):
+        before = last_good(tracked)
+        yield departing(Basis.LAST_GOOD, before, changed_paths(before, current))
+    if declared and current:
+        yield departing(Basis.DECLARED, declared, drifted_paths(declared, current))
+    elif declared and cluster.is_absent(tracked.ref):
+        yield departing(Basis.DECLARED, declared, changed_paths(declared, None))
+
+
+def _may_hurt(path: str, before: AnyObject | None, now: AnyObject | None, cluster: Cluster) -> bool:
+    if path != REPLICAS or not (before and now):
+        return not _INERT.match(path)
+    if any(one.target == now.ref for one in cluster.all(Autoscaler, now.ref.namespace)):
+        return now.fields.get(path) == 0  # the rest is the autoscaler's doing
+    was, is_now = before.fields.get(path, 1), now.fields.get(path, 1)
+    return isinstance(was, int) and isinstance(is_now, int) and is_now < was
