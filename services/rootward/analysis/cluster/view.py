@@ -63,8 +63,8 @@ class Cluster:
     def __init__(self, picture: Picture, settings: KubernetesSettings) -> None:
         self.picture, self.settings, self.now_ns = picture, settings, picture.now_ns
         # Manifests alone can still contradict each other.
-        has_observed = any(not isinstance(one, LogTail) for one in picture.objects)
-        objects = picture.objects if has_observed else [*picture.objects, *picture.declared]
+        self.has_observed = any(not isinstance(one, LogTail) for one in picture.objects)
+        objects = picture.objects if self.has_observed else [*picture.objects, *picture.declared]
         self._by_ref: dict[Ref, Object] = {one.ref: one for one in objects}
         self._by_type: defaultdict[tuple[type, str | None], list[Object]] = defaultdict(list)
         for _, one in sorted(self._by_ref.items()):
@@ -76,6 +76,15 @@ class Cluster:
 
     def get(self, kind: type[Kind], ref: Ref) -> Kind | None:
         found = self._by_ref.get(ref)
+        return found if isinstance(found, kind) else None
+
+    @cached_property
+    def _declared(self) -> dict[Ref, Object]:
+        return {one.ref: one for one in self.picture.declared}
+
+    def declared(self, kind: type[Kind], ref: Ref) -> Kind | None:
+        """As its manifest has it."""
+        found = self._declared.get(ref)
         return found if isinstance(found, kind) else None
 
     def is_absent(self, ref: Ref) -> bool:

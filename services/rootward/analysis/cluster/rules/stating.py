@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from rootward.analysis.cluster.fields import item, readable
 from rootward.analysis.cluster.view import App
+from rootward.analysis.redaction import redact
 from rootward.events.cluster import Edit, Finding, Precedence
 from rootward.events.incidents import Entity, Evidence
 from rootward.events.objects import Container, KubeEvent, LogLine, Ref
@@ -66,4 +67,4 @@ def from_event(event: KubeEvent) -> Evidence:
 
 
 def from_log(app: App, line: LogLine) -> Evidence:
-    return Evidence("logs", f"{app.name} logged: {line.text[:_QUOTED]}")
+    return Evidence("logs", f"{app.name} logged: {redact(line.text)[:_QUOTED]}")
