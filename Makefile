@@ -3,18 +3,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test test-stack lint format constraints python-version
+.PHONY: help demo lab bench-lab test test-stack lint format constraints python-version
 
 help:
 	@echo 'make demo         break a small shop, and watch Rootward find the cause'
+	@echo 'make lab          the shop on real Kubernetes, with faults to inject'
+	@echo 'make bench-lab    how many of those faults Rootward names; ARGS=--help for options'
 	@echo 'make test         the tests that need no server'
-	@echo 'make test-stack   the tests on real Kafka and search servers, and of the packaging'
+	@echo 'make test-stack   the tests on real Kafka, search servers and Kubernetes, and of the packaging'
 	@echo 'make lint         style, types and import layers'
 	@echo 'make format       format the code'
 	@echo 'make constraints  pin the newest versions that pyproject.toml allows'
 
 demo: $(INSTALLED)
 	$(BIN)/rootward demo
+
+lab: $(INSTALLED)
+	$(BIN)/python -m deploy.lab up $(ARGS)
+
+bench-lab: $(INSTALLED)
+	$(BIN)/python -m benchmarks.lab $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -m "not stack"
@@ -26,6 +34,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --explicit-package-bases -p deploy.lab -m benchmarks.lab
 	$(BIN)/lint-imports
 
 format: $(INSTALLED)

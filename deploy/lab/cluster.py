@@ -71,6 +71,10 @@ class Cluster:
         self._script("expose", str(port))
         return f"{NODE_ADDRESS}:{port}"
 
+    def add_image(self, name: str, **variables: str) -> None:
+        """The Python image under another name, with variables that no manifest shows."""
+        self._script("image", name, *(f"{key}={value}" for key, value in variables.items()))
+
     def _script(self, command: str, *arguments: str) -> None:
         if self.state is None:
             raise LabError(f"'{command}' works only on a cluster that the lab started itself")

@@ -57,9 +57,7 @@ def running(folder: Path) -> Iterator[Prometheus]:
     ]
     log = folder / "prometheus.log"
     with log.open("wb") as output:
-        process = subprocess.Popen(
-            command, cwd=folder, stdout=output, stderr=output, start_new_session=True
-        )
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
     try:
         server = Prometheus(f"http://{address}", folder)
         wait_until(lambda: process.poll() is not None or server.is_ready(), 60, every_s=0.1)

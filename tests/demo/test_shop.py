@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+import httpx
 import pytest
 
 import rootward.demo.shop
@@ -79,6 +80,13 @@ def test_every_service_reports_its_cpu_time(shop):
     assert metrics["ledger", "process.cpu.time"] > 0
     if Path("/proc/self/statm").exists():
         assert metrics["ledger", "process.memory.usage"] > 2**20
+
+
+def test_requests_are_counted_for_prometheus_by_route_and_status(shop):
+    assert shop.ask("frontend", "POST /login", {"password": ""})[0] == 401
+    text = httpx.get(f"{shop.urls['frontend']}/metrics", trust_env=False).text
+    labels = 'http_request_method="POST",http_response_status_code="401",http_route="/login"'
+    assert f"http_server_request_duration_seconds_count{{{labels}}} 1.0" in text
 
 
 def test_a_slow_service_fails_its_callers_but_not_itself(shop):

@@ -1,4 +1,4 @@
-"""Runs one service of the shop, or its load, until SIGTERM or Ctrl-C."""
+"""Runs one service of the shop, its store or its load, until SIGTERM or Ctrl-C."""
 
 import argparse
 import os
@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .config import CALLS, LOAD, BadConfig, Config, read_config
+from .config import CALLS, LOAD, STORE, BadConfig, Config, read_config
 from .web import Reply, Request, Server
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m rootward.demo.shop", description=__doc__)
-    parser.add_argument("service", choices=list(CALLS))
+    parser.add_argument("service", choices=[*CALLS, STORE])
     name = parser.parse_args().service
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -24,7 +24,7 @@ def main() -> int:
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     try:
         config = read_config(name, os.environ)
-        (_run_load if name == LOAD else _run_service)(config, stop)
+        {LOAD: _run_load, STORE: _run_store}.get(name, _run_service)(config, stop)
     except BadConfig as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
@@ -39,17 +39,32 @@ def _run_load(config: Config, stop: threading.Event) -> None:
         load.run(stop)
 
 
+def _run_store(config: Config, stop: threading.Event) -> None:
+    from .store import Store
+
+    with (
+        TemporaryDirectory(prefix="shop-") as folder,
+        _serving(config, Store(Path(folder), os.environ).answer),
+    ):
+        _wait(stop)
+
+
 def _run_service(config: Config, stop: threading.Event) -> None:
-    from .handlers import ROUTES, SCHEMAS
+    from .handlers import ROUTES
+    from .schemas import SCHEMAS
     from .service import Service
     from .telemetry import exporting
 
     with TemporaryDirectory(prefix="shop-") as folder, exporting(config.name):
         service = Service(config, ROUTES[config.name], SCHEMAS.get(config.name), Path(folder))
         with _serving(config, service.answer):
-            # Wakes now and then, because a signal that lands on another thread does not wake it.
-            while not stop.wait(0.5):
-                pass
+            _wait(stop)
+
+
+def _wait(stop: threading.Event) -> None:
+    # Wakes now and then, because a signal that lands on another thread does not wake it.
+    while not stop.wait(0.5):
+        pass
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 LOAD = "load"
+STORE = "store"
 
 # Who calls whom. Every name comes after those that it calls.
 CALLS: dict[str, tuple[str, ...]] = {
@@ -20,6 +21,9 @@ CALLS: dict[str, tuple[str, ...]] = {
 }
 
 PRICES = {"kettle": 3900, "teapot": 2400, "mug": 900, "sencha": 1250, "assam": 850}
+
+# Where each hundred customers live.
+HOMES = ("DE",) * 40 + ("FR",) * 30 + ("NL",) * 24 + ("PT",) * 6
 
 
 class BadConfig(Exception):
@@ -50,12 +54,24 @@ _RANGES: dict[str, tuple[type, float, float]] = {
 
 
 @dataclass(frozen=True)
+class Account:
+    """At the store, for a service that keeps its data there instead of in a file."""
+
+    url: str
+    user: str
+    password: str
+
+
+@dataclass(frozen=True)
 class Config:
     name: str
     listen: tuple[str, int]
     peers: dict[str, str]
     tuning: Tuning
     rate: float
+    store: Account | None
+    countries: frozenset[str]
+    staff_password: str
 
 
 def peer_variable(peer: str) -> str:
@@ -71,10 +87,17 @@ def read_config(name: str, environ: Mapping[str, str]) -> Config:
     return Config(
         name=name,
         listen=_address(environ.get("SHOP_LISTEN", "127.0.0.1:8080")),
-        peers={peer: _peer_url(peer, environ) for peer in CALLS[name]},
+        peers={peer: _peer_url(peer, environ) for peer in CALLS.get(name, ())},
         tuning=Tuning(**tuned),
         rate=_number("SHOP_RATE", environ.get("SHOP_RATE", "10"), float, 0.1, 200),
+        store=_account(name, environ) if peer_variable(STORE) in environ else None,
+        countries=frozenset(environ.get("SHOP_COUNTRIES", " ".join(HOMES)).split()),
+        staff_password=environ.get("SHOP_STAFF_PASSWORD", ""),
     )
+
+
+def _account(name: str, environ: Mapping[str, str]) -> Account:
+    return Account(_peer_url(STORE, environ), name, environ.get("SHOP_STORE_PASSWORD", ""))
 
 
 def _check(name: str, value: object, kind: type, low: float, high: float) -> None:

@@ -1,36 +1,42 @@
-"""A bounded pool of SQLite connections. Each query is a client span."""
+"""A bounded pool of connections to a SQLite file or to the store. Each query is a client span."""
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from opentelemetry.metrics import CallbackOptions, Observation
 from opentelemetry.trace import SpanKind
 
+from .config import Account
 from .telemetry import meter, tracer
+from .web import fetch
 
 _WAIT_S = 0.5
+
+SqlError = sqlite3.Error
 
 
 class PoolTimeout(Exception):
     """No connection came free in time."""
 
 
-class Connection:
-    def __init__(self, path: Path) -> None:
-        self._database = path.stem
-        self._sqlite = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        # The data is thrown away at exit, and a busy disk should not look like a fault.
-        self._sqlite.execute("PRAGMA synchronous = OFF")
+class DatabaseError(Exception):
+    """The store refused, or could not be reached."""
+
+
+class Connection(ABC):
+    def __init__(self, attributes: dict[str, str | int]) -> None:
+        self._attributes = attributes
 
     def query(self, table: str, sql: str, *parameters: object) -> list[Any]:
         operation = sql.split()[0]
         attributes = {
-            "db.system.name": "sqlite",
-            "db.namespace": self._database,
+            **self._attributes,
             "db.collection.name": table,
             "db.operation.name": operation,
             "db.query.text": sql,
@@ -38,23 +44,78 @@ class Connection:
         with tracer.start_as_current_span(
             f"{operation} {table}", kind=SpanKind.CLIENT, attributes=attributes
         ):
-            return self._sqlite.execute(sql, parameters).fetchall()
+            return self._execute(sql, parameters)
 
-    def prepare(self, schema: str) -> None:
-        self._sqlite.executescript(f"PRAGMA journal_mode = WAL; {schema}")
+    @abstractmethod
+    def _execute(self, sql: str, parameters: tuple[object, ...]) -> list[Any]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class FileConnection(Connection):
+    def __init__(self, path: Path) -> None:
+        super().__init__({"db.system.name": "sqlite", "db.namespace": path.stem})
+        self._sqlite = open_file(path)
+
+    @staticmethod
+    def create(path: Path, schema: str) -> None:
+        with closing(open_file(path)) as file:
+            file.executescript(schema)
+
+    def _execute(self, sql: str, parameters: tuple[object, ...]) -> list[Any]:
+        return self._sqlite.execute(sql, parameters).fetchall()
 
     def close(self) -> None:
         self._sqlite.close()
 
 
+class StoreConnection(Connection):
+    """Connects and signs in for each query, so a change at the store shows at once."""
+
+    def __init__(self, account: Account) -> None:
+        address = urlsplit(account.url)
+        host, port = address.hostname or "", address.port or 80
+        super().__init__(
+            {"db.system.name": "other_sql", "server.address": host, "server.port": port}
+        )
+        self._account = account
+        self._failure = f'connection to server at "{host}", port {port} failed'
+
+    def _execute(self, sql: str, parameters: tuple[object, ...]) -> list[Any]:
+        account = self._account
+        query = {"user": account.user, "password": account.password, "sql": sql}
+        try:
+            status, answer = fetch(
+                "POST", f"{account.url}/query", {**query, "parameters": parameters}, timeout_s=0.8
+            )
+        except OSError as error:
+            raise DatabaseError(f"{self._failure}: {error.strerror or error}") from None
+        if status == 401:
+            raise DatabaseError(f"{self._failure}: {answer.get('error')}")
+        if status != 200:
+            raise DatabaseError(answer.get("error"))
+        return list(answer["rows"])
+
+    def close(self) -> None:
+        """Nothing is open between queries."""
+
+
+def open_file(path: Path) -> sqlite3.Connection:
+    file = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    # The data is thrown away in the end, and a busy disk should not look like a fault.
+    file.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")
+    return file
+
+
 class Pool:
     """Opens connections as they are needed, up to its size, and makes further callers wait."""
 
-    def __init__(self, path: Path, schema: str, size: int) -> None:
-        self._path = path
+    def __init__(self, name: str, connect: Callable[[], Connection], size: int) -> None:
+        self._name = name
+        self._connect = connect
         self._size = size
-        self._idle = [Connection(path)]
-        self._idle[0].prepare(schema)
+        self._idle = [connect()]
         self._used = 0
         self._waiting = 0
         self._timeouts = 0
@@ -89,7 +150,7 @@ class Pool:
                     f"connection pool exhausted: {self._used} of {self._size} in use "
                     f"after waiting {_WAIT_S * 1000:.0f} ms"
                 )
-            connection = self._idle.pop() if self._idle else Connection(self._path)
+            connection = self._idle.pop() if self._idle else self._connect()
             self._used += 1
             return connection
 
@@ -99,7 +160,7 @@ class Pool:
         self._changed.notify_all()
 
     def _publish_metrics(self) -> None:
-        pool = {"db.client.connection.pool.name": self._path.stem}
+        pool = {"db.client.connection.pool.name": self._name}
 
         def by_state(_: CallbackOptions) -> Iterator[Observation]:
             yield Observation(self._used, {**pool, "db.client.connection.state": "used"})

@@ -1,10 +1,11 @@
 """The shop's business. Any replica can serve any request, so scaling and restarts fail nothing."""
 
+import hmac
 import random
 import time
 
-from .config import PRICES
-from .service import BadRequest, Handler, Service
+from .config import HOMES, PRICES
+from .service import BadRequest, Handler, Refused, Service
 from .telemetry import log
 from .web import Json
 
@@ -27,6 +28,15 @@ def submit_order(service: Service, body: Json) -> Json:
     order = service.call("checkout", "POST /orders", _choice(body))
     log.info("rendered receipt for payment %d", order["payment"])
     return order
+
+
+def sign_in(service: Service, body: Json) -> Json:
+    """For the shop's staff. With no password set, nobody gets in."""
+    right = service.config.staff_password
+    if not right or not hmac.compare_digest(ascii(body.get("password")), ascii(right)):
+        raise Refused("invalid password for user staff")
+    log.info("signed in user staff")
+    return {"user": "staff"}
 
 
 def list_products(service: Service, body: Json) -> Json:
@@ -62,6 +72,8 @@ def take_items(service: Service, body: Json) -> Json:
 def place_order(service: Service, body: Json) -> Json:
     """Buys the chosen product and whatever is in the cart."""
     user, sku = _whole(body, "user"), _sku(body.get("sku"))
+    if (country := HOMES[user % len(HOMES)]) not in service.config.countries:
+        raise LookupError(f"no delivery route to {country}")
     goods = {"skus": [sku, *service.call("cart", "POST /take", {"user": user})["skus"]]}
     cents = service.call("catalog", "POST /quotes", goods)["cents"]
     service.call("inventory", "POST /reservations", goods)
@@ -140,6 +152,7 @@ ROUTES: dict[str, dict[str, Handler]] = {
         "GET /products": show_products,
         "POST /cart": submit_item,
         "POST /checkout": submit_order,
+        "POST /login": sign_in,
     },
     "catalog": {"GET /products": list_products, "POST /quotes": quote},
     "cart": {"POST /items": add_item, "POST /take": take_items},
@@ -147,13 +160,4 @@ ROUTES: dict[str, dict[str, Handler]] = {
     "inventory": {"GET /stock": read_stock, "POST /reservations": reserve},
     "payments": {"POST /charges": charge},
     "ledger": {"POST /entries": book},
-}
-
-SCHEMAS = {
-    "cart": "CREATE TABLE items (user INTEGER, sku TEXT, PRIMARY KEY (user, sku));",
-    "inventory": "CREATE TABLE stock (sku TEXT PRIMARY KEY, units INTEGER);"
-    + "".join(f"INSERT INTO stock VALUES ('{sku}', 500);" for sku in PRICES),
-    "payments": "CREATE TABLE payments"
-    " (id INTEGER PRIMARY KEY, user INTEGER, cents INTEGER, booked INTEGER DEFAULT 0);",
-    "ledger": "CREATE TABLE entries (payment INTEGER, cents INTEGER);",
 }

@@ -21,10 +21,12 @@ _VISITS = (
 )
 _PATIENCE_S = 5
 _RECENT_S = 5
+_KEPT_S = 60
 
 
 @dataclass(frozen=True)
 class _Result:
+    number: int
     ended: float
     path: str
     ok: bool
@@ -36,7 +38,8 @@ class Load:
         self._frontend_url = frontend_url
         self._rate = rate
         self._lock = threading.Lock()
-        self._recent: deque[_Result] = deque(maxlen=int(rate * (_RECENT_S + _PATIENCE_S)) + 1)
+        self._recent: deque[_Result] = deque(maxlen=int(rate * _KEPT_S) + 1)
+        self._begun = 0
         self._requests = 0
         self._failed = 0
 
@@ -45,11 +48,22 @@ class Load:
         for visit in itertools.cycle(_VISITS):
             if stop.wait(random.uniform(0.5, 1.5) / self._rate):
                 return
-            threading.Thread(target=self._visit, args=visit, daemon=True).start()
+            threading.Thread(target=self._visit, args=(self._begun, *visit), daemon=True).start()
+            self._begun += 1
 
     def answer(self, request: Request) -> Reply:
-        if (request.method, request.path) != ("GET", "/results"):
-            return 404, {"error": "no such route", "routes": ["GET /results"]}
+        routes = {"GET /results": self._results, "GET /visits": self._visits}
+        if route := routes.get(f"{request.method} {request.path}"):
+            return route()
+        return 404, {"error": "no such route", "routes": list(routes)}
+
+    def _visits(self) -> Reply:
+        """Visits are numbered as they begin, so a reader can take just those after a moment."""
+        with self._lock:
+            ended = [[one.number, one.path, one.ok, round(one.took_ms)] for one in self._recent]
+        return 200, {"begun": self._begun, "ended": ended}
+
+    def _results(self) -> Reply:
         since = time.monotonic() - _RECENT_S
         with self._lock:
             totals = {"requests": self._requests, "failed": self._failed}
@@ -60,7 +74,7 @@ class Load:
         }
         return 200, {**totals, "recent_s": _RECENT_S, "recent": by_path}
 
-    def _visit(self, method: str, path: str) -> None:
+    def _visit(self, number: int, method: str, path: str) -> None:
         choice = {"user": random.randrange(100), "sku": random.choice(list(PRICES))}
         body = choice if method == "POST" else None
         began = time.monotonic()
@@ -72,7 +86,7 @@ class Load:
         with self._lock:
             self._requests += 1
             self._failed += not ok
-            self._recent.append(_Result(ended, path, ok, (ended - began) * 1000))
+            self._recent.append(_Result(number, ended, path, ok, (ended - began) * 1000))
 
 
 def _summary(results: list[_Result]) -> Json:

@@ -10,6 +10,8 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import urlsplit
 
+from prometheus_client import generate_latest
+
 Json = dict[str, Any]
 Reply = tuple[int, Json]
 
@@ -22,6 +24,7 @@ class Request:
     path: str
     headers: Mapping[str, str]
     body: Json
+    client: str
 
 
 def fetch(
@@ -54,7 +57,7 @@ def _json_object(data: bytes) -> Json | None:
 
 
 class Server(ThreadingTCPServer):
-    """Answers /healthz itself. Closing it waits for the requests in flight.
+    """Answers /healthz and /metrics itself. Closing it waits for the requests in flight.
 
     Not HTTPServer, which looks its own name up in DNS before it listens.
     """
@@ -80,10 +83,15 @@ class _Handler(BaseHTTPRequestHandler):
         """Services write their own logs."""
 
     def _respond(self) -> None:
-        status, body = self._reply()
-        payload = json.dumps(body).encode() + b"\n"
+        if (self.command, self.path) == ("GET", "/metrics"):
+            self._send(200, "text/plain; version=0.0.4", generate_latest())
+        else:
+            status, body = self._reply()
+            self._send(status, "application/json", json.dumps(body).encode() + b"\n")
+
+    def _send(self, status: int, content_type: str, payload: bytes) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()
         self.wfile.write(payload)
@@ -101,4 +109,5 @@ class _Handler(BaseHTTPRequestHandler):
         if body is None:
             return 400, {"error": "the body must be a JSON object"}
         headers = {name.lower(): value for name, value in self.headers.items()}
-        return self.server.answer(Request(self.command, path, headers, body))
+        client = self.client_address[0]
+        return self.server.answer(Request(self.command, path, headers, body, client))

@@ -1,0 +1,134 @@
+"""One fault, or one healthy stretch, against a running lab."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import httpx
+
+from benchmarks.lab_judging import Verdict, judge
+from deploy.lab import releases
+from deploy.lab.checks import Seen, visit_totals
+from deploy.lab.cluster import Json
+from deploy.lab.commands import LabError, wait_until
+from deploy.lab.faults.fault import Fault
+from deploy.lab.launch import Lab
+
+PATIENCE_S = 150
+STEADY_S = 10
+
+
+def incidents(lab: Lab) -> list[Json]:
+    lab.processes.pause(0)
+    found: list[Json] = []
+    page: Json = {}
+    while not page or page["next"]:
+        cursor = {"cursor": page["next"]} if page else {}
+        answer = httpx.get(f"{lab.url}/api/incidents", params=cursor, trust_env=False, timeout=60)
+        page = answer.raise_for_status().json()
+        found += page["incidents"]
+    return found
+
+
+def wait_until_resolved(lab: Lab, timeout_s: float) -> bool:
+    def all_resolved() -> bool:
+        return all(one["status"] == "resolved" for one in incidents(lab))
+
+    return wait_until(all_resolved, timeout_s, every_s=1)
+
+
+class Since:
+    """The incidents that open from now on, and the time that has passed."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._earlier = {one["id"] for one in incidents(lab)}
+        self._began = time.monotonic()
+
+    def incidents(self) -> list[Json]:
+        return [one for one in incidents(self._lab) if one["id"] not in self._earlier]
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+
+@contextmanager
+def injected(lab: Lab, fault: Fault) -> Iterator[tuple[Since, Future[Seen]]]:
+    """Breaks a healthy shop, and heals it after the block.
+
+    The injection and the check for its harm run beside the block, so they delay no measurement.
+    """
+    if (before := fault.wait_for_health(lab.shop)).harm:
+        raise LabError(f"the shop is unhealthy before {fault.name}: {before.text}")
+
+    def inject() -> Seen:
+        fault.inject(lab.shop)
+        return fault.wait_for_harm(lab.shop)
+
+    since = Since(lab)
+    beside = ThreadPoolExecutor(1)
+    harm = beside.submit(inject)
+    beside.shutdown(wait=False)
+    yield since, harm
+    harm.result()
+    fault.revert(lab.shop)
+    if (after := fault.wait_for_health(lab.shop)).harm:
+        raise LabError(f"the shop did not heal after {fault.name}: {after.text}")
+
+
+@dataclass
+class Diagnosis:
+    verdict: Verdict = field(default_factory=Verdict)
+    """At the end of the wait."""
+    first: Verdict = field(default_factory=Verdict)
+    """When the first incident appeared."""
+    detected_s: float | None = None
+    named_s: float | None = None
+    """From the injection until the right answer that then stayed."""
+    answers: list[tuple[float, str]] = field(default_factory=list)
+    incidents: list[Json] = field(default_factory=list)
+
+
+def await_diagnosis(lab: Lab, fault: Fault, since: Since) -> Diagnosis:
+    """Waits until the right entity has been first for STEADY_S, or for PATIENCE_S in all."""
+    seen = Diagnosis()
+    while True:
+        seen.incidents = since.incidents()
+        now_s = round(since.seconds(), 1)
+        verdict = judge(fault.causes, seen.incidents)
+        if verdict.detected and seen.detected_s is None:
+            seen.first, seen.detected_s = verdict, now_s
+        if verdict.answer != seen.verdict.answer:
+            seen.answers.append((now_s, verdict.answer))
+        if verdict.named_first != seen.verdict.named_first:
+            seen.named_s = now_s if verdict.named_first else None
+        seen.verdict = verdict
+        if now_s >= (PATIENCE_S if seen.named_s is None else seen.named_s + STEADY_S):
+            return seen
+        lab.processes.pause(1)
+
+
+def stay_healthy(lab: Lab, minutes: float) -> tuple[Json, list[Json]]:
+    """An ordinary day: a rolling update, and later a scale-up. The figures, and the incidents."""
+    shop, since = lab.shop, Since(lab)
+    before = visit_totals(shop)
+
+    def wait_for_share(share: float) -> None:
+        lab.processes.pause(60 * minutes * share - since.seconds())
+
+    wait_for_share(0.2)
+    if shop.cluster.is_native:
+        shop.patch_container("checkout", image=releases.HARMLESS)
+    else:
+        shop.kubectl("rollout", "restart", "deployment/checkout")
+    shop.settle()
+    wait_for_share(0.5)
+    shop.kubectl("scale", "deployment/catalog", "--replicas=3")
+    shop.settle()
+    wait_for_share(1)
+    opened = since.incidents()
+    totals = {key: count - before[key] for key, count in visit_totals(shop).items()}
+    shop.restore("deployment/checkout", "deployment/catalog")
+    return {"minutes": minutes, **totals, "incidents": len(opened)}, opened
