@@ -121,11 +121,14 @@ def _union(members: tuple[Any, ...]) -> Converter:
         if type(value) in _PRIMITIVES:
             return value
         name = f"{NAMESPACE}.{type(value).__name__}"
-        return name, converter(named[name]).to_avro(value)
+        member = converter(named[name]).to_avro(value)
+        return member if isinstance(value, list) else (name, member)  # an array has no name
 
     def from_avro(value: Any) -> Any:
         if isinstance(value, tuple):
             return converter(named[value[0]]).from_avro(value[1])
+        if isinstance(value, list):
+            return converter(named[f"{NAMESPACE}.list"]).from_avro(value)
         return value
 
     return Converter(to_avro, from_avro)
