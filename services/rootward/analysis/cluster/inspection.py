@@ -2,11 +2,19 @@
 
 from collections.abc import Callable, Iterable
 
+from rootward.analysis.cluster.rules import image, missing, node, quota, scheduling, volume
 from rootward.analysis.cluster.view import Cluster
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import EntityKind
 
-RULES: list[Callable[[Cluster], Iterable[Finding]]] = []
+RULES: list[Callable[[Cluster], Iterable[Finding]]] = [
+    node.findings,
+    quota.findings,
+    missing.findings,
+    scheduling.findings,
+    volume.findings,
+    image.findings,
+]
 
 
 def findings(cluster: Cluster) -> list[Finding]:
