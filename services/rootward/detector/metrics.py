@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from math import isfinite
 
 from rootward.analysis.meanings import Role, meaning_of
@@ -15,6 +16,8 @@ from rootward.times import SECOND
 
 _LARGEST = 1e100  # beyond this, squares overflow
 _CONTAINER = re.compile(r"(?:^|,)(?:k8s\.)?container(?:[._]name)?=([^,]*)")
+# The collector's shares that a normal start does not raise: it leaves out a container's first CPU.
+_SAME_FROM_BIRTH = re.compile(r"container_(?:cpu|throttled)_share|\w+_error_share")
 _NO_FRACTION = 2.0
 _BASE_UNITS = {Role.CPU: "cores", Role.MEMORY: "bytes"}
 _DENOMINATORS = {Role.CPU_LIMIT, Role.MEMORY_LIMIT, Role.CPU_QUOTA, Role.CPU_PERIOD, Role.PERIODS}
@@ -72,10 +75,20 @@ def _measure(
             if len(known.series) >= settings.max_baselines:
                 continue
             known.series[key] = _watch(in_order[0], known.service, settings)
+            if _SAME_FROM_BIRTH.fullmatch(in_order[0].name):
+                _inherit(known.series[key], known)
         watched = known.series[key]
         values = [value for point in in_order if (value := _value(point, watched)) is not None]
         if values:
             yield watched, _scaled(sum(values) / len(values), watched)
+
+
+def _inherit(new: WatchedSeries, known: ServiceBaselines) -> None:
+    """From the busiest other replica, or one that is bad from birth would learn that as usual."""
+    others = [one.series for one in known.series.values() if one.name == new.name]
+    if learned := [one for one in others if one.ewma.count]:
+        elder = max(learned, key=lambda one: one.history.usual)
+        new.series.ewma, new.series.history = deepcopy((elder.ewma, elder.history))
 
 
 def _scaled(value: float, watched: WatchedSeries) -> float:
