@@ -2,7 +2,28 @@
 
 from collections.abc import Callable, Iterable
 
-from rootward.analysis.cluster.rules import image, missing, node, quota, scheduling, volume
+from rootward.analysis.cluster.rules import (
+    address,
+    dependency,
+    dns,
+    gateway,
+    image,
+    missing,
+    network_policy,
+    node,
+    permission,
+    port_conflict,
+    probe,
+    quota,
+    replicas,
+    runtime,
+    scheduling,
+    selector,
+    service_port,
+    unexplained,
+    unseen_address,
+    volume,
+)
 from rootward.analysis.cluster.view import Cluster
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import EntityKind
@@ -14,6 +35,20 @@ RULES: list[Callable[[Cluster], Iterable[Finding]]] = [
     scheduling.findings,
     volume.findings,
     image.findings,
+    runtime.findings,
+    replicas.findings,
+    port_conflict.findings,
+    probe.findings,
+    dependency.findings,
+    permission.findings,
+    dns.findings,
+    address.findings,
+    unseen_address.findings,
+    selector.findings,
+    service_port.findings,
+    gateway.findings,
+    network_policy.findings,
+    unexplained.findings,
 ]
 
 
@@ -21,8 +56,13 @@ def findings(cluster: Cluster) -> list[Finding]:
     """The likeliest cause first, and one for each entity and kind."""
     found = sorted((finding for rule in RULES for finding in rule(cluster)), key=order)
     first: dict[str, Finding] = {}
+    blamed = set()
     for finding in found:
-        first.setdefault(finding.key, finding)
+        # That it crashes or is not ready adds nothing to a reason why.
+        if finding.precedence != Precedence.UNEXPLAINED or finding.entity not in blamed:
+            first.setdefault(finding.key, finding)
+        if finding.harmful:
+            blamed.add(finding.entity)
     return list(first.values())
 
 

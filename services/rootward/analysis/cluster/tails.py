@@ -4,8 +4,10 @@ import re
 
 from rootward.analysis.complaints import complaint_in
 from rootward.events.objects import LogLine
+from rootward.times import SECOND
 
 _MAX_CHARACTERS = 800
+_RUN_ENDS_AFTER_NS = 360 * SECOND  # longer than the kubelet waits to restart a container
 _KEPT = 10
 _KEPT_OF_ROUTINE = 5
 _TROUBLE = re.compile(
@@ -52,7 +54,9 @@ class Tail:
             line = _shortened(whole.strip())
             kept, shape = self._place(line)
             is_notable |= kept is not self._others
-            earlier = kept.pop(shape)[1] if shape in kept else LogLine(line, count=0)
+            earlier = kept.pop(shape, (0, None))[1]
+            if earlier is None or time_ns - earlier.time_ns > _RUN_ENDS_AFTER_NS:
+                earlier = LogLine(line, count=0)
             self._added += 1
             kept[shape] = self._added, LogLine(earlier.text, time_ns, earlier.count + 1)
             if len(kept) > (_KEPT_OF_ROUTINE if kept is self._others else _KEPT):
