@@ -4,7 +4,6 @@ from rootward.analysis.cluster.rules import missing
 from rootward.events.cluster import Precedence
 from tests.support.clusters import app, cluster, condition, document, event, waiting
 
-ACCOUNT = document("ServiceAccount", "default")
 NO_ACCOUNT = (
     'Error creating: pods "web-5d8f7-" is forbidden: error looking up service account shop/robot:'
     ' serviceaccount "robot" not found'
@@ -13,7 +12,7 @@ BAD_CONFIG = "CreateContainerConfigError"
 
 
 def found(*parts, **options):
-    return list(missing.findings(cluster(ACCOUNT, *parts, **options)))
+    return list(missing.findings(cluster(*parts, **options)))
 
 
 def without_pods():

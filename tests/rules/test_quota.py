@@ -91,6 +91,12 @@ def test_a_full_quota_is_not_why_a_job_or_a_stateful_set_has_few_pods():
     assert found(job, refusal(job), database, budget("pods", 4, 4)) == []
 
 
+def test_a_full_quota_is_not_blamed_for_another_refusal():
+    web = short_of_a_pod()
+    denied = event(web.replica_set, "FailedCreate", "admission webhook denied the request")
+    assert found(web, denied, budget("pods", 4, 4)) == []
+
+
 def test_a_scoped_quota_is_not_guessed_at():
     assert found(short_of_a_pod(), budget("pods", 4, 4, scopes=["BestEffort"])) == []
 

@@ -53,6 +53,15 @@ def test_the_one_node_that_the_selector_allows_gives_the_reason():
     assert (one.kind, one.conflict) == ("scheduling.taint", "the taint team=ml is on n1")
 
 
+def test_the_control_plane_is_the_reason_only_for_a_pod_that_asks_for_it():
+    shunning = {"matchExpressions": [{"key": "pool", "operator": "DoesNotExist"}]}
+    affinity = {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [shunning]}}}}
+    pinned = {"nodeSelector": {"kubernetes.io/hostname": "master"}}
+    for spec, kind in ((affinity, "scheduling.node_affinity"), (pinned, "scheduling.cordon")):
+        [one] = found(pending(f"1 {MISMATCH}", spec=spec), node(labels={"pool": "a"}))
+        assert one.kind == kind
+
+
 def test_a_request_larger_than_any_node_will_not_pass():
     [one] = found(pending("1 Insufficient memory", memory="64Gi"), node())
     assert (one.kind, one.found, one.wait_s) == ("scheduling.memory", "64Gi", 0)

@@ -59,7 +59,9 @@ def findings(cluster: Cluster) -> Iterator[Finding]:
             continue
         if need := next((need for pod in pods for need in _waited_for(cluster, app, pod)), None):
             yield _finding(app, need, Precedence.CANNOT_START)
-        for need in _unmet(cluster, [*_account(app, app.spec), *_needs(app, app.spec)]):
+        # The default account is made again by itself.
+        account = _account(app, app.spec) if app.spec.service_account not in ("", "default") else []
+        for need in _unmet(cluster, account + _needs(app, app.spec)):
             yield _finding(app, need, Precedence.CANNOT_START, harmful=False)
 
 

@@ -39,8 +39,8 @@ from rootward.times import SECOND
 _ROLES = ("contention", "proxy", "scheduler", "", "kubelet", "runtime")
 _RUNTIME_DOWN = re.compile(r"container runtime (is down|not ready|status)|PLEG is not healthy")
 _NO_SOCKET = re.compile(r"dial unix \S*(containerd|crio|docker)\S*\.sock|the Docker daemon")
-_NEEDED = "no pod on the node can start or be looked after without it"
-_NO_ROUTES = "the node's routes to Services go stale without it"
+_NEEDED = "it must run for pods on the node to be started and looked after"
+_NO_ROUTES = "it must run to keep the node's routes to Services current"
 _NOTICED_S = 600  # by when a node would long have stopped being ready
 _JOINING_S = 300
 

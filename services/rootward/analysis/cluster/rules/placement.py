@@ -42,6 +42,21 @@ def _tolerates(spec: PodSpec, taint: Taint) -> bool:
     )
 
 
+def _is_cordoned(node: Node, spec: PodSpec) -> bool:
+    return node.unschedulable and not _tolerates(spec, _CORDON)
+
+
+def _is_set_apart(node: Node, spec: PodSpec) -> bool:
+    return is_control_plane(node) and bool(_is_cordoned(node, spec) or untolerated(node, spec))
+
+
+def _asks_for_control_plane(spec: PodSpec) -> bool:
+    """By role or by name, rather than by a label that it happens to have or to lack."""
+    asked = (r.key for term in spec.node_affinity for r in term if r.operator in ("In", "Exists"))
+    naming = {*CONTROL_PLANE, "kubernetes.io/role", "kubernetes.io/hostname"}
+    return not naming.isdisjoint((*spec.node_selector, *asked))
+
+
 class Placement:
     def __init__(self, cluster: Cluster) -> None:
         self.nodes = cluster.all(Node)
@@ -101,17 +116,15 @@ class Placement:
         The reason is empty if some node seems to have nothing against it.
         """
         spec = pod.spec
-        wanted = [node for node in self.nodes if is_wanted(node, spec)]
+        nodes = [node for node in self.nodes if not _is_set_apart(node, spec)] or self.nodes
+        wanted = [node for node in nodes if is_wanted(node, spec)]
+        if not wanted and _asks_for_control_plane(spec):
+            wanted = [node for node in self.nodes if is_wanted(node, spec)]
         if not wanted:
-            labelled = [node for node in self.nodes if has_labels(node, spec)]
+            labelled = [node for node in nodes if has_labels(node, spec)]
             return ("node_affinity", labelled) if labelled else ("node_selector", self.nodes)
         needs, rivals = requests(spec), self.rivals(pod)
         refusals = [(node, self._refusals(node, spec, needs, rivals)) for node in wanted]
-        refusals = [
-            (node, reasons)
-            for node, reasons in refusals
-            if not (is_control_plane(node) and {"cordon", "taint"} & set(reasons))
-        ] or refusals
         fewest = min(len(reasons) for _, reasons in refusals)
         nearest = [(node, reasons) for node, reasons in refusals if len(reasons) == fewest]
         counts = Counter(reason for _, reasons in nearest for reason in reasons)
@@ -127,7 +140,7 @@ class Placement:
         rivals: dict[str, tuple[Pod, Neighbours]],
     ) -> list[str]:
         refuses = {
-            "cordon": node.unschedulable and not _tolerates(spec, _CORDON),
+            "cordon": _is_cordoned(node, spec),
             "taint": bool(untolerated(node, spec)),
             **{r: needs.get(r, 0.0) > self.free(node, r) + 1e-6 for r in ("cpu", "memory")},
             "anti_affinity": node.ref.name in rivals,

@@ -176,7 +176,7 @@ def _finding(cluster: Cluster, group: list[_Refusal], making_room: set[App]) -> 
         more = f"{spelled(first.needed, resource)} more" if is_sized else "more"
         conflict = f"{spelled(used, resource)} is in use, and {first.what} needs {more}"
         target = f" to {spelled(used + first.needed, resource)} or more" if is_sized else ""
-        advice = f"Raise the quota{target}, or free some of it."
+        advice = f"Raise the quota{target}, or {'free some of it' if used else 'ask for less'}."
     is_passing = bool(apps) and first.needed is not None and making_room.issuperset(apps)
     return finding(
         Entity(EntityKind.NAMESPACE, namespace),

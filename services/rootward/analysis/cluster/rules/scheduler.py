@@ -71,7 +71,7 @@ def outages(cluster: Cluster) -> Iterator[Outage]:
     is_covered = any(map(is_up, own_units)) or any(map(is_ready, pods))
     is_covered = is_covered or (lease is not None and not is_expired)
     masters = [node.ref.name for node in cluster.all(Node) if is_control_plane(node)]
-    conflict = "no pod is given a node without it"
+    conflict = "it must run for pods to be given a node"
     found = pod_outages(cluster, _NAME, "scheduler", conflict) + [
         unit_outage(unit, "scheduler", conflict)
         for unit in own_units

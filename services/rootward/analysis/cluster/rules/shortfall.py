@@ -120,7 +120,9 @@ class Shortfall:
     refusal: str
 
 
-def shortfalls(cluster: Cluster) -> Iterator[Shortfall]:
+def shortfalls(cluster: Cluster) -> list[Shortfall]:
+    """One for each app. A ReplicaSet's refusal comes after its Deployment's, and is fresher."""
+    refusals: dict[App, str] = {}
     owned = Counter(pod.owner for app in cluster.apps for pod in live_pods(app))
     for one in cluster.all(Workload):
         app = cluster.app_of(one)
@@ -138,7 +140,8 @@ def shortfalls(cluster: Cluster) -> Iterator[Shortfall]:
         refusal = _refusal(cluster, one) or (failure.message if is_failing else "")
         if refusal or is_failing or _lacks_pods(cluster, app, one):
             # What comes before names a pod that is new with each attempt.
-            yield Shortfall(app, refusal.rpartition("is forbidden: ")[2])
+            refusals[app] = refusal.rpartition("is forbidden: ")[2] or refusals.get(app, "")
+    return [Shortfall(app, refusal) for app, refusal in refusals.items()]
 
 
 def _refusal(cluster: Cluster, workload: Object) -> str:

@@ -59,7 +59,7 @@ def _node_selector(case: Unplaced) -> Statement:
     wanted, app = case.pod.spec.node_selector, case.app
     known = {pair for node in case.nodes for pair in node.labels.items()}
     strays = [key for key, value in wanted.items() if case.nodes and (key, value) not in known]
-    conflict = "no node has all of those labels" if len(wanted) > 1 else "no node has that label"
+    conflict = f"no worker node has {'all of those labels' if len(wanted) > 1 else 'that label'}"
     if others := sorted(f"{key}={value}" for key, value in known if key in strays):
         conflict += f" (there is {', '.join(others[:5])})"
     # A pod's own spec cannot be changed, and the template may have moved on.
@@ -76,7 +76,9 @@ def _node_selector(case: Unplaced) -> Statement:
 def _node_affinity(case: Unplaced) -> Statement:
     found = " or ".join(map(spelled_selector, case.pod.spec.node_affinity)) or "required"
     advice = "Correct the affinity or make it a preference, or label a node."
-    return Statement(case.path("affinity/nodeAffinity"), found, "no node satisfies it", advice)
+    return Statement(
+        case.path("affinity/nodeAffinity"), found, "no worker node satisfies it", advice
+    )
 
 
 def _cordon(case: Unplaced) -> Statement:
