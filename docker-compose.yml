@@ -15,7 +15,7 @@ x-service: &service
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &settings
     ROOTWARD_HOST: 0.0.0.0
     ROOTWARD_TOKEN: ${ROOTWARD_TOKEN:?set it to a long random secret}
     ROOTWARD_KAFKA_BOOTSTRAP_SERVERS: kafka:19092
@@ -38,6 +38,19 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:4318/healthz')"]
+
+  # Only with --profile collector. COLLECTOR_KUBECONFIG names a file of its own (docs/kubernetes.md),
+  # which holds its certificates and token, and which user 10001 can read.
+  collector:
+    <<: *service
+    profiles: [collector]
+    command: [run, collector, --port, "8081"]
+    environment:
+      <<: *settings
+      ROOTWARD_KUBERNETES_WATCH: ${COLLECTOR_KUBECONFIG:+true}
+      ROOTWARD_KUBERNETES_KUBECONFIG: /etc/rootward/kubeconfig
+      ROOTWARD_PROMETHEUS_URL: ${ROOTWARD_PROMETHEUS_URL:-}
+    volumes: ["${COLLECTOR_KUBECONFIG:-/dev/null}:/etc/rootward/kubeconfig:ro"]
 
   summarizer:
     <<: *service

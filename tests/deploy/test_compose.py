@@ -8,7 +8,7 @@ import pytest
 
 from tests.servers import kafka, search
 
-OWN_SERVICES = {"gateway", "summarizer", "detector", "indexer", "observer", "console"}
+OWN_SERVICES = {"gateway", "summarizer", "detector", "compressor", "indexer", "observer", "console"}
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,20 @@ def test_each_service_runs_with_the_token_and_is_checked_on_its_own_port(service
         assert command == ["run", name, "--port"]
         assert f":{port}/healthz" in services[name]["healthcheck"]["test"][-1]
         assert services[name]["environment"]["ROOTWARD_TOKEN"] == "from-the-environment"
+
+
+def test_the_collector_watches_only_a_cluster_that_it_is_given(read_config):
+    def collector(kubeconfig):
+        asked = {"COMPOSE_PROFILES": "collector", "COLLECTOR_KUBECONFIG": kubeconfig}
+        done = read_config(ROOTWARD_TOKEN="secret", **asked)
+        return json.loads(done.stdout)["services"]["collector"]
+
+    assert not collector("")["environment"]["ROOTWARD_KUBERNETES_WATCH"]
+    given = collector("/srv/reader")
+    assert given["environment"]["ROOTWARD_KUBERNETES_WATCH"] == "true"
+    assert [(one["source"], one["read_only"]) for one in given["volumes"]] == [
+        ("/srv/reader", True)
+    ]
 
 
 def test_ports_are_published_on_loopback_only(services):

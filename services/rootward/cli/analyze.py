@@ -3,12 +3,16 @@
 import os
 import time
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain
 
 from rootward.cli.reading import counted, report_files
 from rootward.cli.text import notice, print_json
 from rootward.errors import BadInput
 from rootward.events.alerts import Focus
+from rootward.events.cluster import ClusterUpdate
+from rootward.events.telemetry import Watermark
 from rootward.formats.incident_json import incident_json, most_severe_first
 from rootward.formats.moments import parse_moment
 from rootward.formats.timestamps import zone_named
@@ -22,12 +26,22 @@ STREAM = "analysis"
 
 def run(options: Namespace) -> None:
     settings = load(os.environ)
+    if not options.cluster and (options.namespace or options.context):
+        raise BadInput("--namespace and --context work only with --cluster")
+    if not options.cluster and not options.paths:
+        raise BadInput("nothing to analyze; give a PATH, or --cluster")
     focus = [] if options.at is None else [Focus(STREAM, _time_of(options.at, settings))]
-    with Recording(options.paths, settings) as recording:
-        report_files(recording)
-        if focus and not recording.first_ns <= focus[0].time_ns <= recording.last_ns:
-            notice(f"--at {options.at} lies outside that range; check its date and zone")
-        events = chain.from_iterable(one.events for one in recording.steps(STREAM, time.time_ns))
+    with ExitStack() as stack:
+        events: Iterable[object] = ()
+        if options.paths:
+            recording = stack.enter_context(Recording(options.paths, settings))
+            report_files(recording)
+            if focus and not recording.first_ns <= focus[0].time_ns <= recording.last_ns:
+                notice(f"--at {options.at} lies outside that range; check its date and zone")
+            steps = recording.steps(STREAM, time.time_ns)
+            events = chain.from_iterable(one.events for one in steps)
+        if options.cluster:
+            events = _with_look(events, settings, options)
         outcome = run_directly(chain(focus, events), settings)
     if shed := outcome.counts["shed_rows"]:
         notice(f"{counted(shed, 'record')} did not fit in memory; raise windows.max_buffered_rows")
@@ -41,6 +55,19 @@ def run(options: Namespace) -> None:
 
         for incident in incidents:
             print_incident(incident)
+
+
+def _with_look(
+    events: Iterable[object], settings: Settings, options: Namespace
+) -> Iterator[object]:
+    """The cluster as it is takes the place of any that the files describe."""
+    from rootward.cli.look import look_at
+
+    update = look_at(settings.kubernetes, options).update(STREAM)
+    yield update
+    yield from (event for event in events if not isinstance(event, ClusterUpdate))
+    if not options.paths:
+        yield Watermark(STREAM, "look", update.time_ns, update.time_ns, final=True)
 
 
 def _time_of(text: str, settings: Settings) -> int:

@@ -77,8 +77,13 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--fault", choices=FAULTS, default=next(iter(FAULTS)), help="what to break")
     sub.add_argument("--port", type=int, default=0, help="Rootward's port (default: a free one)")
 
-    sub = command("analyze", "analyze:run", "diagnose files, folders or archives")
-    sub.add_argument("paths", metavar="PATH", nargs="+", type=Path)
+    sub = command("analyze", "analyze:run", "diagnose files, folders, archives or a cluster")
+    sub.add_argument("paths", metavar="PATH", nargs="*", type=Path)
+    sub.add_argument("--cluster", action="store_true", help="take one read-only look at Kubernetes")
+    sub.add_argument(
+        "--namespace", "-n", metavar="N", action="append", help="only this one; may be repeated"
+    )
+    sub.add_argument("--context", metavar="C", help="of the kubeconfig (default: the current one)")
     sub.add_argument("--at", metavar="TIME", help="when trouble began; yields exactly one incident")
     sub.add_argument("--json", action="store_true", help="print JSON")
 

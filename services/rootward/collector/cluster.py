@@ -10,6 +10,8 @@ from dataclasses import replace
 from prometheus_client import Gauge
 
 from rootward.adapters.kubernetes import Api
+from rootward.collector.declared import Manifests
+from rootward.collector.logs import PodLogs
 from rootward.collector.mirror import Mirror
 from rootward.collector.pods import WatchedPod
 from rootward.collector.scopes import scopes_in
@@ -41,6 +43,10 @@ class ClusterCollector:
         self._api = Api(settings.kubeconfig, settings.context)
         self._scopes = scopes_in(settings.namespaces)
         self._mirror = Mirror(self._scopes, settings)
+        self._logs = PodLogs(self._api, self._mirror, settings, publish)
+        self._manifests = Manifests(settings, self._api.namespace)
+        # Declaring nothing withdraws what an earlier run declared.
+        self._mirror.declare(self._manifests.changed() or [])
         self._reported = False
         self._settled_at = time.monotonic()
 
@@ -52,8 +58,14 @@ class ClusterCollector:
         if problem := self._mirror.problem():
             raise Unavailable(problem)
 
+    def follow_logs(self) -> None:
+        self._logs.run(self._stopping)
+
+    def follow_manifests(self) -> None:
+        self._manifests.run(self._mirror.declare, self._stopping)
+
     def run(self) -> None:
-        """Until `stopping` is set."""
+        """Until `stopping` is set, as are the two above. Each needs a thread of its own."""
         for scope in self._scopes:
             watcher = Watcher(self._api, scope, self._mirror, self._stopping)
             # Never waited for: one may be connecting to a server that does not answer.

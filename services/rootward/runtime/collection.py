@@ -36,6 +36,8 @@ def add_collector(
 
         cluster = ClusterCollector(settings.kubernetes, publish, lifetime.stopping)
         process.add_thread("kubernetes", cluster.run)
+        process.add_thread("pod-logs", cluster.follow_logs)
+        process.add_thread("manifests", cluster.follow_manifests)
         checks.append(cluster.check)
         pods = cluster.pods
     elif settings.kernel.enabled:

@@ -1,0 +1,64 @@
+"""Reads one container's log, from where it was left, for as long as the stream lasts."""
+
+import threading
+from collections.abc import Callable
+from http import HTTPStatus
+
+from rootward.adapters.kubernetes import Api, Refused, Stream
+from rootward.adapters.kubernetes_reads import container_log
+from rootward.collector.log_lines import LONGEST_LINE_BYTES, Cursor, Line
+from rootward.events.objects import Ref
+
+HISTORY_LINES = 500
+CATCH_UP_LINES = 20_000
+
+
+class Reader:
+    """One thread reads at a time, and any may interrupt it."""
+
+    def __init__(
+        self, api: Api, pod: Ref, container: str, take: Callable[[list[Line]], object]
+    ) -> None:
+        self.cursor = Cursor()
+        self.interrupted = threading.Event()
+        self._api, self._pod, self._container, self._take = api, pod, container, take
+        self._stream: Stream | None = None
+
+    def read(self, last_lines: int, silence_s: float, *, follow: bool) -> None:
+        """Raises Refused or Unavailable.
+
+        The previous run always comes first, since the pod's status is late in telling of one.
+        """
+        try:
+            self._read(last_lines, silence_s, previous=True, follow=False)
+        except Refused as refusal:
+            if refusal.status != HTTPStatus.BAD_REQUEST:  # which says that there was none
+                raise
+        self._read(last_lines, silence_s, previous=False, follow=follow)
+
+    def interrupt(self) -> None:
+        self.interrupted.set()
+        if stream := self._stream:
+            stream.cut()
+
+    def _read(self, last_lines: int, silence_s: float, *, previous: bool, follow: bool) -> None:
+        self.cursor.resume()
+        with container_log(
+            self._api,
+            self._pod.namespace,
+            self._pod.name,
+            self._container,
+            last_lines=last_lines,
+            silence_s=silence_s,
+            since_ns=self.cursor.newest_ns,
+            previous=previous,
+            follow=follow,
+        ) as stream:
+            self._stream = stream
+            try:
+                if self.interrupted.is_set():
+                    stream.cut()
+                for raw in stream.lines(LONGEST_LINE_BYTES):
+                    self._take(self.cursor.new(raw))
+            finally:
+                self._stream = None
