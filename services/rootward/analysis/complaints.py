@@ -50,7 +50,7 @@ _WORDINGS = {
     ComplaintKind.CREDENTIALS: (
         r"access denied for user|er_access_denied|command denied to user",
         r"(?:password|peer|ident|scram|sasl) authentication failed|no pg_hba\.conf entry",
-        r"no password supplied|fatal: +role \S{1,80} does not exist",
+        r"no password supplied|fatal: +role \S{1,80} does not exist|is not permitted to log in",
         r"permission denied for (?:table|relation|database|schema)|login failed for user '",
         r"\bnoauth\b|\bwrongpass\b|\bnoperm\b|err invalid password|invalid username-password pair",
         r"not authorized on \S{1,80} to execute|command \S{1,40} requires authentication",

@@ -28,7 +28,7 @@ _DATA_STORE = re.compile(
     r"(?<![a-z])(?:mysql|mariadb|percona|postgres(?:ql)?|pgbouncer|mongo(?:db)?|redis|valkey"
     r"|rabbitmq|kafka|mssql|cassandra|elasticsearch|memcached)(?![a-z]|.*(?:exporter|operator))"
 )
-STORE_PORTS = {
+_STORE_PORTS = {
     3306: "mysql",
     5432: "postgres",
     27017: "mongo",
@@ -129,17 +129,30 @@ def ailing(cluster: Cluster) -> dict[App, list[Run]]:
     return dict(found)
 
 
-def data_store(app: App) -> str:
-    """Which database or broker it is, if it is one. Such a log tells of its clients' failures."""
+def make_of(app: App) -> str:
+    """Which well-known database or broker it is, if any."""
     for container in app.spec.containers:
         if container.is_init:
             continue
         for port in container.ports:
-            if port.number in STORE_PORTS:
-                return STORE_PORTS[port.number]
+            if port.number in _STORE_PORTS:
+                return _STORE_PORTS[port.number]
         if match := _DATA_STORE.search(container.image.rpartition("/")[2].partition(":")[0]):
             return match[0]
     return ""
+
+
+def is_store(cluster: Cluster, app: App) -> bool:
+    """A database or broker, whose log tells of its clients' failures and not of its own."""
+    has_claim = any(one.kind == "persistentVolumeClaim" for one in app.spec.volumes)
+    keeps_data = has_claim or app.ref.kind == "StatefulSet"
+    is_last_in_line = not cluster.calls[app] and app in _called(cluster)
+    return bool(make_of(app)) or (keeps_data and is_last_in_line and app not in ailing(cluster))
+
+
+@lru_cache(maxsize=1)
+def _called(cluster: Cluster) -> set[App]:
+    return {callee for callees in cluster.calls.values() for callee in callees}
 
 
 def recent_lines(cluster: Cluster, app: App) -> Iterator[tuple[str, LogLine]]:
@@ -182,11 +195,13 @@ def _complaints(cluster: Cluster) -> dict[App, list[Heard]]:
 
 
 def heard(cluster: Cluster, app: App, *kinds: ComplaintKind) -> list[Heard]:
-    """Its present complaints of these kinds, without those it only passes on from a callee."""
+    """Its present complaints of these kinds, less those passed on from a callee."""
     complaints = _complaints(cluster)
     own = [one for one in complaints[app] if one.complaint.kind in kinds]
     callees = cluster.calls[app] if own else []
-    passed_on = {one.complaint for to in callees if not data_store(to) for one in complaints[to]}
+    passed_on = {
+        one.complaint for to in callees if not is_store(cluster, to) for one in complaints[to]
+    }
     if passed_on:
         passed_on -= {
             one.complaint

@@ -41,6 +41,7 @@ class Wiring:
         self._astray: defaultdict[str, list[Call]] = defaultdict(list)
         self._services: defaultdict[App, list[KubeService]] = defaultdict(list)
         self._named = {(app.ref.namespace, app.ref.name): app for app in cluster.apps}
+        self._callers: dict[App, list[App]] = {}
         self._alike: dict[Ref, KubeService | None] = {}
         for call in (call for calls in self.calls.values() for call in calls):
             if call.service is None:
@@ -81,8 +82,10 @@ class Wiring:
         return self._services.get(app, [])
 
     def callers(self, app: App) -> list[App]:
-        calls = (call for service in self.services_of(app) for call in self.calls_to(service))
-        return list(dict.fromkeys(call.caller for call in calls))
+        if app not in self._callers:
+            calls = (call for service in self.services_of(app) for call in self.calls_to(service))
+            self._callers[app] = list(dict.fromkeys(call.caller for call in calls))
+        return self._callers[app]
 
     def upstream(self, *apps: App) -> list[App]:
         """These, and all that call them, directly or not."""

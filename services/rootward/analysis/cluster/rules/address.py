@@ -9,7 +9,14 @@ from rootward.analysis.cluster.listening import spelled_ports
 from rootward.analysis.cluster.rules.stating import finding, from_log, spec_path
 from rootward.analysis.cluster.symptoms import Heard, ailing, heard, suffers
 from rootward.analysis.cluster.view import App, Cluster
-from rootward.analysis.cluster.wiring import UNREACHABLE, Call, entity_of, lacks_port, wiring_of
+from rootward.analysis.cluster.wiring import (
+    UNREACHABLE,
+    Call,
+    entity_of,
+    gist,
+    lacks_port,
+    wiring_of,
+)
 from rootward.analysis.complaints import ComplaintKind
 from rootward.analysis.redaction import redact
 from rootward.events.cluster import Edit, Finding, Precedence
@@ -89,7 +96,9 @@ def _has_moved(cluster: Cluster, service: KubeService, port: int) -> bool:
     # With a Service on a web port, dialling the container's port is the caller's usual slip.
     only = service.ports[0]
     is_target = only.target == str(port) and only.port not in _WEB_PORTS.values()
-    return is_target or len({call.caller for call in calls}) > 1
+    # Callers that read one ConfigMap are one witness.
+    sources = {call.config or _source(cluster, call, call.address.variable)[0] for call in calls}
+    return is_target or len(sources) > 1
 
 
 def _moved(cluster: Cluster, service: KubeService, call: Call, said: list[Heard]) -> Finding:
@@ -121,7 +130,7 @@ def _wrong_host(cluster: Cluster, call: Call, absent: Ref) -> Iterator[Finding]:
     if namesake and namesake is not call.caller and not wiring.services_of(namesake):
         yield _service_gone(cluster, call, absent, namesake, said)
         return
-    named = wiring.named_by(address.variable, absent.namespace)
+    named = wiring.named_by(_without_prefix(cluster, call), absent.namespace)
     meant = named or wiring.near_miss(absent)
     # A Service that it calls anyway, or its own, is not what this address was for.
     is_taken = any(other.service is meant for other in wiring.calls[call.caller])
@@ -142,6 +151,14 @@ def _wrong_host(cluster: Cluster, call: Call, absent: Ref) -> Iterator[Finding]:
         variable=address.variable,
         harmful=bool(said or is_slip) and not _is_optional(cluster, call),
     )
+
+
+def _without_prefix(cluster: Cluster, call: Call) -> str:
+    """Its variable, without a first word that most of the container's variables share."""
+    first, _, rest = call.address.variable.partition("_")
+    env = cluster.environment(call.container, call.caller.ref.namespace)
+    sharing = sum(name.startswith(f"{first}_") for name in env)
+    return rest if sharing > max(2, len(env) / 3) and gist(rest) else call.address.variable
 
 
 def _name_from(service: KubeService, caller: App) -> str:

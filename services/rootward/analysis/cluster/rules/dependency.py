@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 from rootward.analysis.cluster.fields import item, step
 from rootward.analysis.cluster.rules.stating import finding, from_log, spec_path
-from rootward.analysis.cluster.symptoms import Heard, ailing, data_store, heard, suffers
+from rootward.analysis.cluster.symptoms import Heard, ailing, heard, is_store, make_of, suffers
 from rootward.analysis.cluster.view import App, Cluster
-from rootward.analysis.cluster.wiring import mounted_configs, wiring_of
+from rootward.analysis.cluster.wiring import gist, mounted_configs, wiring_of
 from rootward.analysis.complaints import ComplaintKind
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import Entity, EntityKind
-from rootward.events.objects import Ref
+from rootward.events.objects import ConfigMap, Ref
 
 _SETTINGS = {
     ComplaintKind.CONNECTIONS: re.compile(
         r"(?im)(?:^[ \t]*|\s-*|_)(?:max[_-]?(?:incoming)?(?:connections|clients|conns))[ =:]+\d+"
     ),
     ComplaintKind.READ_ONLY: re.compile(
-        r"(?im)(?:^[ \t]*|\s-*)(?:(?:super|default_transaction)[_-])?read[_-]only"
+        r"(?im)(?:^[ \t]*|\s-*|_)(?:(?:super|default_transaction)[_-])?read[_-]only"
         r"(?:[ =]+['\"]?(?:1|on|true)\b|(?=[ \t]*$| -))"
     ),
 }
@@ -49,16 +49,18 @@ _DIALECTS = {
 }
 _IS_A_COPY = re.compile(r"replica|slave|follower|standby|secondary|read|-ro$")
 _SECRET_VARIABLE = re.compile(r"(?i)pass|pwd|secret|token|credential|dsn|ur[il]$")
+_USER = re.compile(r"(?:user|role) [\"']([\w-]{1,64})")
 _MANY = 3
 
 
 class _Client(NamedTuple):
     app: App
     said: Heard
+    teller: App
 
 
 def findings(cluster: Cluster) -> Iterator[Finding]:
-    stores = [app for app in cluster.apps if data_store(app)]
+    stores = [app for app in cluster.apps if is_store(cluster, app)]
     for server, clients in _by_server(cluster, stores, ComplaintKind.CREDENTIALS).items():
         others = set(wiring_of(cluster).callers(server)) if server else set()
         is_everyone = len(clients) > 1 and others and others <= {one.app for one in clients}
@@ -79,24 +81,44 @@ def _by_server(
     clients = defaultdict(list)
     for app in cluster.apps:
         said = heard(cluster, app, kind)
-        if suffers(cluster, app, said) and not data_store(app):
-            client = _Client(app, max(said, key=lambda one: bool(one.complaint.host)))
+        if suffers(cluster, app, said) and not is_store(cluster, app):
+            client = _Client(app, max(said, key=lambda one: bool(one.complaint.host)), app)
             clients[_server_of(cluster, stores, client)].append(client)
+    if kind is ComplaintKind.CREDENTIALS:
+        for server in stores:
+            if server not in clients and (named := _named_by(cluster, server)):
+                clients[server] = named
     return clients
+
+
+def _named_by(cluster: Cluster, server: App) -> list[_Client]:
+    """Its callers whose name is the user that it keeps turning down, if their logs are silent."""
+    return [
+        _Client(caller, said._replace(container=""), server)
+        for said in heard(cluster, server, ComplaintKind.CREDENTIALS)
+        if (user := _USER.search(said.line.text)) and suffers(cluster, server, [said])
+        for caller in wiring_of(cluster).callers(server)
+        if gist(caller.name) == gist(user[1])
+    ]
 
 
 def _server_of(cluster: Cluster, stores: list[App], client: _Client) -> App | None:
     """By the host in its complaint, else its addresses, else, as those may be in a Secret, by
     what the servers of that make say of themselves."""
-    app, (complaint, line, _) = client
+    app, (complaint, line, _), _ = client
     wiring = wiring_of(cluster)
     if service := cluster.service_at(complaint.host, app.ref.namespace):
         return next(iter(wiring.behind[service.ref]), None)
     if "." in complaint.host and not complaint.host[0].isdecimal():
         return None
     makes = "|".join(make for make, w in _DIALECTS.items() if re.search(w, line.text, re.I))
-    fitting = [one for one in stores if re.match(makes, data_store(one))]
-    called = [one for one in fitting if one in cluster.calls[app]]
+    fitting = [one for one in stores if re.match(makes, make_of(one))]
+    called = [
+        one
+        for one in cluster.calls[app]
+        if is_store(cluster, one)
+        if (one in fitting if make_of(one) else heard(cluster, one, complaint.kind) or not fitting)
+    ]
     if not called and any(re.search(makes or "^$", str(c.address)) for c in wiring.calls[app]):
         return None  # it has the address of one outside the cluster
     sources = " ".join(b.name for container in app.spec.containers for b in container.borrowed)
@@ -125,6 +147,13 @@ def _setting(cluster: Cluster, kind: ComplaintKind, server: App) -> tuple[Ref, s
             (server.ref, f"{path}/env/{item(name)}/value", f"{name}={value}")
             for name, value in container.env.items()
         ]
+        for one in container.borrowed:
+            config = cluster.get(ConfigMap, Ref(one.kind, server.ref.namespace, one.name))
+            places += [
+                (config.ref, f"/data/{step(key)}", f"{one.variable or key}={value}")
+                for key, value in (config.data.items() if config else ())
+                if config and one.key in ("", key)
+            ]
     for _, config in mounted_configs(cluster, server):
         for key, text in config.data.items():
             if not _IS_A_COPY.search(key):
@@ -140,7 +169,7 @@ def _of_server(
 ) -> Iterator[Finding]:
     own = heard(cluster, server, kind)
     is_full = kind is ComplaintKind.CONNECTIONS
-    is_harmful = bool(clients) or (is_full and suffers(cluster, server, own))
+    is_harmful = bool(clients) or suffers(cluster, server, own)
     if not is_harmful and (is_full or len(server.pods) > 1 or _IS_A_COPY.search(server.name)):
         return
     setting = _setting(cluster, kind, server)
@@ -164,7 +193,7 @@ def _of_server(
         advice=advice,
         evidence=[
             *(from_log(server, one.line) for one in own[:1]),
-            *(from_log(one.app, one.said.line) for one in clients[:2]),
+            *(from_log(one.teller, one.said.line) for one in clients[:2]),
         ],
         victims=wiring.upstream(server, *(one.app for one in clients)),
         weight=3 + min(len(clients), 100) / 100,
@@ -185,7 +214,7 @@ def _of_unknown_server(cluster: Cluster, kind: ComplaintKind, client: _Client) -
         found=f"set to use {host or 'a server that is not in this picture'}",
         conflict=conflict,
         advice=advice,
-        evidence=[from_log(app, client.said.line)],
+        evidence=[from_log(client.teller, client.said.line)],
         victims=wiring_of(cluster).upstream(app),
         weight=2,
     )
@@ -221,7 +250,7 @@ def _rejected(cluster: Cluster, client: _Client, server: App | None) -> Finding:
         found=found,
         conflict=f"{name} rejects these credentials",
         advice="Correct the user and password and restart it, or restore the account's rights.",
-        evidence=[from_log(app, client.said.line)],
+        evidence=[from_log(client.teller, client.said.line)],
         victims=wiring_of(cluster).upstream(app),
         weight=2 + (app in ailing(cluster)),
     )
@@ -239,7 +268,7 @@ def _rejects_all(cluster: Cluster, server: App, clients: list[_Client]) -> Findi
         found="not what its clients were given",
         conflict=f"several rely on them ({names})",
         advice="Restore the accounts and their rights, or give the clients the new password.",
-        evidence=[from_log(one.app, one.said.line) for one in clients[:3]],
+        evidence=[from_log(one.teller, one.said.line) for one in clients[:3]],
         victims=wiring_of(cluster).upstream(*(one.app for one in clients)),
         weight=4,
     )

@@ -47,7 +47,8 @@ def _exists(cluster: Cluster, app: App, said: Heard) -> bool:
         return False
     behind = wiring_of(cluster).behind[service.ref]
     # Resolvers remember for a while that a name did not exist. kubectl describe gives no age.
-    born_ns = service.created_ns or min((p.created_ns for a in behind for p in a.pods), default=0)
+    pods = [pod for one in behind for pod in one.pods] or app.pods
+    born_ns = service.created_ns or min((pod.created_ns for pod in pods), default=0)
     if 0 < said.line.time_ns < born_ns + _NEGATIVE_CACHE_S * SECOND:
         return False
     is_all_ready = all(one.pods and one.ready_pods == one.pods for one in behind)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rootward.analysis.cluster.listening import spelled_ports
 from rootward.analysis.cluster.rules.stating import finding, from_log, spec_path
-from rootward.analysis.cluster.symptoms import Heard, ailing, data_store, heard
+from rootward.analysis.cluster.symptoms import Heard, ailing, heard, is_store
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.analysis.cluster.wiring import UNREACHABLE, lacks_port, wiring_of
 from rootward.analysis.complaints import ComplaintKind
@@ -20,7 +20,7 @@ def findings(cluster: Cluster) -> Iterator[Finding]:
         app.ref.namespace
         for app in cluster.apps
         if wiring.services_of(app) and not app.ready_pods
-        if data_store(app) or not complaints.get(app)
+        if is_store(cluster, app) or not complaints.get(app)
     }
     for app in refused:
         known = {call.address.host.lower() for call in wiring.calls[app]}
