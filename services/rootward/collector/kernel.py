@@ -86,7 +86,7 @@ class KernelCollector:
             )
 
     def _replace(self, executable: str, networks: Collection[int]) -> None:
-        """The old program counts until the new one does, so that nothing falls between them."""
+        """The two programs overlap for a moment: to count twice is better than to miss a kill."""
         old, self._tracer = self._tracer, None
         try:
             if networks:
