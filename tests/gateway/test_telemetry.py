@@ -14,6 +14,7 @@ from prometheus_client import REGISTRY
 
 from rootward.events import codec
 from rootward.events.alerts import Alert, Focus
+from rootward.events.cluster import ClusterUpdate
 from rootward.events.telemetry import LIVE, Batch, Log, Logs, Watermark
 from tests.support.serving import gateway
 from tests.support.wire import START, TRACE, logs, span, traces, webhook
@@ -127,6 +128,12 @@ def test_a_replay_is_restamped_and_kept_in_order(client, published):
     reply = replay(client, Batch.of("r-1", table, 0), alert, Watermark("r-1", "s", 9, 0, True))
     assert reply.status_code == 202
     assert published == [Batch.of("r-1", table, NOW), alert, Watermark("r-1", "s", 9, NOW, True)]
+
+
+def test_a_replay_may_carry_a_cluster_but_not_into_the_live_stream(client, published):
+    assert replay(client, ClusterUpdate(LIVE, 5)).status_code == 400
+    assert replay(client, ClusterUpdate("r-1", 5, only_look=True)).status_code == 202
+    assert published == [ClusterUpdate("r-1", 5, only_look=True)]
 
 
 @pytest.mark.parametrize(

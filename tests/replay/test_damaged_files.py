@@ -17,6 +17,7 @@ from rootward.events.codec import encode
 from rootward.events.telemetry import Batch
 from rootward.replay.recording import Recording
 from rootward.settings.model import Settings
+from tests.support import kubectl
 from tests.support.files import T0, T0_S
 
 ROUNDS = 120
@@ -30,6 +31,10 @@ TEXTS = {
     "long": "time;service;metric;value;zone\n2024-02-14T10:00:00Z;a;cpu;1,5;x\n",
     "wide": f"time,a_cpu,a_mem,b_cpu\n{T0_S}.5,1,2,3\n{T0_S},4,,6\n",
     "json lines": f"{json.dumps([SPAN])}\n" * 2,
+    "described": kubectl.POD,
+    "manifest": kubectl.MANIFEST,
+    "dump": kubectl.DUMP,
+    "unit": kubectl.UNIT,
 }
 TOKENS = [
     *'",;\t\n\r\0-.{[\ufeff²٣',

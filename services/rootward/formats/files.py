@@ -13,6 +13,7 @@ from rootward.formats.cluster.reader import read_cluster
 from rootward.formats.cluster.sighting import Sighting
 from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import read_json
+from rootward.formats.logs.quoted_lines import read_quoted_log
 from rootward.formats.logs.table import read_log
 from rootward.formats.reading import Content, Reading
 from rootward.formats.tables.reader import read_table
@@ -25,6 +26,7 @@ MAX_PROBLEMS = 5
 READERS: list[Callable[[TextFile, tzinfo], Reading | None]] = [
     read_cluster,
     read_json,
+    read_quoted_log,
     read_table,
     read_log,
 ]

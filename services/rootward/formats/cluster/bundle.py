@@ -82,7 +82,7 @@ class _Places:
             for document in sighting.declared:
                 self._declared[_key(document)].add(v.text(document, "metadata.namespace"))
         # What is declared and was not seen belongs with the declared objects that were.
-        beside = (self._seen[key] for key, named in self._declared.items() if "" in named)
+        beside = [self._seen[key] for key, named in self._declared.items() if "" in named]
         running = (
             places for (kind, _), places in self._seen.items() if kind in ("Pod", *WORKLOADS)
         )

@@ -13,10 +13,13 @@ from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import Document, json_documents
 
 _JSON = re.compile(r"\s*+[\[{]\s*+[\"{]")
+_JSON_VERSION = re.compile(r'"apiVersion"\s*:\s*"([^"]*)')
 _VERSION = re.compile(r"[\"']?apiVersion[\"']?: *[\"']?(?:[\w.-]+/)?v\d")
 _KIND = re.compile(r"^ *(?:kind|items):", re.MULTILINE)
 # What may stand above apiVersion: comments, borders, template actions and other keys.
 _YAML_LINE = re.compile(r"\s|$|#|---|%|\{\{|- |[a-z]\w*:(?: |$)")
+# Half of a surrogate pair is no text. The group holds what only looks like one.
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _FRAME_CHARACTERS = 2000
 # Other groups have kinds of the same names, such as Knative's Service.
 _GROUP = re.compile(
@@ -31,10 +34,9 @@ def looks_like_objects(head: str) -> bool:
         return False
     head = _unframed(head)
     if _JSON.match(head):
-        # Audit logs have a kind and a version too.
-        return '"apiVersion"' in head[:_FRAME_CHARACTERS] and bool(
-            re.search(r'"(?:items|metadata)"\s*:', head)
-        )
+        version = _JSON_VERSION.search(head, 0, _FRAME_CHARACTERS)
+        is_object = version is not None and not version[1].startswith("audit.")  # that is a log
+        return is_object and re.search(r'"(?:items|metadata)"\s*:', head) is not None
     for line in head.split("\n"):
         if _VERSION.match(line.lstrip()):
             return bool(_KIND.search(head)) or "\ndata:" in head
@@ -47,8 +49,7 @@ def _unframed(text: str) -> str:
     """Without the prompts and warnings around it, but with as many lines."""
     lines = text.split("\n")
     for at, line in enumerate(lines):
-        is_outside = line[:1] not in ' -"' and not line.startswith("#")
-        if is_outside and (FRAME.match(line) or is_tool_message(line)):
+        if line[:1] not in ' -"' and (FRAME.match(line) or is_tool_message(line)):
             lines[at] = ""
     return "\n".join(lines)
 
@@ -79,7 +80,7 @@ def sightings(text: str, first_line: int = 1) -> Iterator[Sighting | Rejection]:
 
 def _documents(text: str) -> Iterator[Document | Rejection]:
     if _JSON.match(text):
-        return json_documents(StringIO(text))
+        return json_documents(StringIO(_ESCAPE.sub(lambda match: match[1] or "?", text)))
     from rootward.formats.cluster.yaml_documents import yaml_documents
 
     return yaml_documents(text)

@@ -2,6 +2,8 @@
 
 import re
 
+from rootward.formats.log_text import uncoloured
+
 # A shell's prompt with a command, or a fence of Markdown.
 FRAME = re.compile(
     r"^(?:```\w*|(?:[^\s#][^\n]{0,120}?[$#%>] ?|[$#%>\u276f\u279c] )?(?:sudo )?"
@@ -15,6 +17,11 @@ _MESSAGE = re.compile(
     r"|the server doesn't have a resource type)|unable to retrieve container logs for "
     r"|Request log error: |Unit \S+ could not be found\.|Warning: \S+ \w+ is deprecated in v1)"
 )
+
+
+def plain(text: str) -> str:
+    """Without a terminal's colours, and with the spaces that a web page made unbreakable."""
+    return uncoloured(text).replace("\xa0", " ")
 
 
 def is_narrowed(head: str) -> bool:

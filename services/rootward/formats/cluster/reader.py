@@ -6,7 +6,7 @@ from datetime import tzinfo
 from rootward.formats.cluster import dump
 from rootward.formats.cluster.describe.reader import descriptions, is_description
 from rootward.formats.cluster.documents import looks_like_objects
-from rootward.formats.cluster.pasted import FRAME, is_narrowed, is_tool_message
+from rootward.formats.cluster.pasted import FRAME, is_narrowed, is_tool_message, plain
 from rootward.formats.cluster.sighting import Sighting
 from rootward.formats.cluster.units import is_unit_status, unit_statuses
 from rootward.formats.decoded import Rejection
@@ -17,7 +17,7 @@ _HEAD_CHARACTERS = 2**13
 
 
 def read_cluster(file: TextFile, zone: tzinfo) -> Reading | None:
-    head = file.head[:_HEAD_CHARACTERS]
+    head = plain(file.head[:_HEAD_CHARACTERS])
     notes: list[str] = []
     if head.startswith(dump.START):
         return Reading("pod logs", dump.pieces(file, zone, notes), notes)
@@ -32,7 +32,7 @@ def read_cluster(file: TextFile, zone: tzinfo) -> Reading | None:
 
 def _described(file: TextFile, zone: tzinfo, narrowed: bool) -> Iterator[Piece]:
     """A terminal's transcript may hold both descriptions and units."""
-    text, sighting = whole_text(file), Sighting(is_narrowed=narrowed)
+    text, sighting = plain(whole_text(file)), Sighting(is_narrowed=narrowed)
     for one in descriptions(text):
         if isinstance(one, Rejection):
             yield one

@@ -14,7 +14,7 @@ from rootward.times import LATEST, SECOND
 _TITLE = r"[\w@:.\\-]++(?<=\.service)(?: - .*)?"
 _START = re.compile(rf"^(?:\w+: )? *+(?:\S{{1,3}} )?({_TITLE})\n(?=\s*+Loaded: )", re.MULTILINE)
 _NODE = re.compile(r"^ *Node: +(\S+) *$", re.MULTILINE)
-_ACTIVE = re.compile(r"^\s*?Active: +((\w+).*)", re.MULTILINE)
+_ACTIVE = re.compile(r"^ *Active: +((\w+).*)", re.MULTILINE)
 _SINCE = re.compile(r"since \w+ (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) ?([\w+-]*)(?:; (.*) ago)?")
 _JOURNAL = re.compile(r"^ *(\S+ +\d\d? \d\d:\d\d:\d\d (\S+) [^\s:]+: .*)", re.MULTILINE)
 _SPAN = re.compile(r"(\d{1,4}) ?(year|month|week|day|h|min|s)")
@@ -82,7 +82,7 @@ def unit_statuses(text: str, file: str, zone: tzinfo) -> Iterator[UnitStatus]:
             active[2],
             active[1].strip(),
             *_since(active[1], zone),
-            [line[:_MAX_CHARACTERS] for line, _ in journal],
+            [line[:_MAX_CHARACTERS].rstrip() for line, _ in journal],
             hosts + named,
             file,
         )

@@ -14,7 +14,7 @@ MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000  # values and their characters, that a document repeats through aliases
 _BORDER = re.compile(r"^(?:(?:---|\.\.\.)(?=\s|$)|apiVersion:)", re.MULTILINE)
 _TEMPLATE = re.compile(r"^[^#\n\"']*?\{\{", re.MULTILINE)
-_IS_TEMPLATE = "is a template, not yet YAML; render it first, as `helm template` does"
+_HELM_VALUE = re.compile(r"\{\{-? *\$?\.(?:Values|Release|Chart)\.")
 _BASE: type = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -28,6 +28,10 @@ for _tag in ("timestamp", "value"):
 
 def yaml_documents(text: str) -> Iterator[Document | Rejection]:
     for line, part in _parts(dedent(text) if text.lstrip("\n")[:1] == " " else text):
+        # In quotes, a template's action is valid YAML.
+        if (action := _HELM_VALUE.search(part)) and "resourceVersion:" not in part:
+            yield _template(action, line)
+            continue
         try:
             _check_size(part)
             value = yaml.load(part, _Loader)
@@ -85,10 +89,15 @@ def _check_size(text: str) -> None:
             raise BadInput(f"is nested more than {MAX_DEPTH} levels deep")
 
 
+def _template(action: re.Match[str], line: int) -> Rejection:
+    line += action.string.count("\n", 0, action.end())
+    return Rejection(f"line {line}", "is a template; render it first, as `helm template` does")
+
+
 def _broken(error: Exception, text: str, line: int) -> Rejection:
     """Quotes nothing of the text, which may be a Secret."""
     if template := _TEMPLATE.search(text):
-        return Rejection(f"line {line + text.count(chr(10), 0, template.end())}", _IS_TEMPLATE)
+        return _template(template, line)
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         problem = (error.problem or "").partition(" '")[0]
         return Rejection(f"line {line + error.problem_mark.line}", f"is not valid YAML: {problem}")

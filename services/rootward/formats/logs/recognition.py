@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from rootward.formats.logs.record import Record
 
-_LOG_NAME = re.compile(r"\.(?:log|out|err)(?:[._-][\w.-]*)?$", re.IGNORECASE)
+_LOG_NAME = re.compile(r"\.(?:log|out|err)(?:[._-][\w.-]*)?$|(?<![a-z])logs?\.txt$", re.IGNORECASE)
+_LAST_WORDS = re.compile(r"panic|fatal|error|exception|emerg", re.IGNORECASE)
 # The first line of Markdown, YAML, XML, a script, a table of kubectl's, or its description.
 _DOCUMENT = re.compile(r"#{1,3} \w|#!|---$|<[?!a-z]|apiVersion:|Name:\s|NAME(?:SPACE)?  +[A-Z]")
 # A line of one of those, of a JSON document, or of a file of settings.
@@ -32,6 +33,8 @@ def is_log(name: str, head: str, sample: Sequence[Record]) -> bool:
         return True
     if len(sample) == 1 and head.startswith("{"):
         return False  # a JSON document that happens to have a message
+    if _LOG_NAME.search(name) and len(sample) < _MIN_LINES and _LAST_WORDS.search(bare[-1]):
+        return True  # a program that died at once, and whose "panic: why" looks like a setting
     if sum(1 for body in bare if _MARKUP.match(body)) > most:
         return False
     borders = {len(_CELL_BORDER.findall(body)) for body in bare}

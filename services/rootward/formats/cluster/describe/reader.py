@@ -82,14 +82,16 @@ def _at_margin(text: str) -> str:
     if not (first := _FIRST.search(text)):
         return ""
     before = "\n" * text.count("\n", 0, first.start())
-    return before + text[first.start() :].lstrip().replace(f"\n{first[1]}", "\n")
+    text = text[first.start() :].lstrip().replace(f"\n{first[1]}", "\n")
+    is_padded = " \n" in first[0]  # as some terminals copy their lines
+    return before + ("\n".join(map(str.rstrip, text.split("\n"))) if is_padded else text)
 
 
 def _described(block: str, line: int) -> Iterator[Described | Rejection]:
     body, heading, table = block.rpartition("\nEvents:")
     body, table = (body, FRAME.split(table, 1)[0]) if heading else (block, "")
     if "\nContainers:" in body or "\nPod Template:" in body:
-        body = _UNINDENTED.sub(lambda m: m[0][:-1].replace("\n", BREAK) + "\n", body + "\n")
+        body = _UNINDENTED.sub(lambda m: m[0][:-1].replace("\n", BREAK) + "\n", body)
     entry = Entry("object", body.split("\n"))
     kind, read = _kind(entry)
     if kind is None and list(entry)[-1].key in ("Namespace", "Priority", "Service Account"):

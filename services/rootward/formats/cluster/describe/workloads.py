@@ -92,9 +92,10 @@ def job(entry: Entry) -> Json:
 
 
 def _spec(entry: Entry) -> Json:
-    template = entry["Pod Template"]
+    template, desired = entry["Pod Template"], entry["Replicas"].count("desired")
     return shown(
-        replicas=entry["Replicas"].count("desired"),
+        # Older versions of kubectl print a memory address for a StatefulSet's.
+        replicas=entry["Replicas"].count("total") if desired is None else desired,
         selector=selector_of(entry["Selector"].value),
         template=shown(metadata=shown(labels=template["Labels"].labels), spec=_pod_spec(template)),
     )
