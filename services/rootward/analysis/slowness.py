@@ -32,23 +32,27 @@ def rise(signal: Signal) -> float:
 
 
 def origin_of_slowness(signals: Collection[Signal], graph: CallGraph) -> Origin | None:
-    slow: dict[str, list[Signal]] = {}
-    for signal in sorted(filter(is_slow_metric, signals), key=lambda one: (-rise(one), one.key)):
-        slow.setdefault(signal.service, []).append(signal)
+    by_service: dict[str, list[Signal]] = {}
+    # The highest percentile first: a median leaps or not by the mix of requests.
+    for signal in sorted(filter(is_slow_metric, signals), key=lambda one: (-one.after, one.key)):
+        by_service.setdefault(signal.service, []).append(signal)
+    slow = dict(sorted(by_service.items(), key=lambda item: (-rise(item[1][0]), item[0])))
     if not slow:
         return None
     largest = max(rise(own[0]) for own in slow.values())
-    onsets = {name: min(one.since_ns for one in own) for name, own in slow.items()}
+    onsets = {name: own[0].since_ns for name, own in slow.items()}
     first_ns = min(onsets[n] for n, own in slow.items() if rise(own[0]) >= largest / _NOTABLE)
     early = {name for name in slow if abs(onsets[name] - first_ns) <= _TOGETHER_NS}
     early -= {name for name in early if _only_looks_slow(name, slow, graph)}
     deepest = [n for n in slow if n in early and not early & graph.below(n) - {n}] or list(slow)
     if len(deepest) > 1:
-        if caller := _common_caller(deepest, slow.keys(), graph):
-            return Origin(caller, slow[caller], set(slow))
-        if node := _common_node(deepest, slow.keys(), graph):
+        caller_fit, caller = _common_caller(deepest, slow.keys(), graph)
+        node_fit, node = _common_node(deepest, slow.keys(), graph)
+        if node_fit > caller_fit:
             there = [own[0] for name, own in slow.items() if node in graph.topology.nodes_of(name)]
             return Origin(NODE_PREFIX + node, there, set(slow))
+        if caller:
+            return Origin(caller, slow[caller], set(slow))
     # The same delay is a larger part of a callee's time than of its caller's.
     return Origin(deepest[0], slow[deepest[0]], set(slow))
 
@@ -65,27 +69,31 @@ def _only_looks_slow(name: str, slow: dict[str, list[Signal]], graph: CallGraph)
     return not is_typical and bool(callers & slow.keys()) and bool(callers - slow.keys())
 
 
-def _common_caller(deepest: list[str], slow: Collection[str], graph: CallGraph) -> str:
-    """One that calls them all, and most of whose callees are slow."""
+def _common_caller(
+    deepest: list[str], slow: Collection[str], graph: CallGraph
+) -> tuple[float, str]:
+    """One that calls them all, with the share of its callees that are slow, if that is most."""
     found = [
-        name
-        for name in slow
+        (fit, name)
+        for name in sorted(slow, key=lambda name: (len(graph.below(name)), name))
         if (callees := _measured(graph.callees(name), graph)) >= set(deepest)
-        and len(callees.intersection(slow)) > len(callees) / 2
+        and (fit := len(callees.intersection(slow)) / len(callees)) > 0.5
     ]
-    return min(found, key=lambda name: (len(graph.below(name)), name), default="")
+    return max(found, key=lambda pair: pair[0], default=(0.0, ""))
 
 
-def _common_node(deepest: list[str], slow: Collection[str], graph: CallGraph) -> str:
-    """One on which most services are slow, and which accounts for all the deepest."""
-    topology = graph.topology
+def _common_node(deepest: list[str], slow: Collection[str], graph: CallGraph) -> tuple[float, str]:
+    """One that accounts for them all, with the share of its services that are slow, likewise."""
+    topology, found = graph.topology, []
     measured = _measured(topology.services, graph)
     for node in sorted({node for name in deepest for node in topology.nodes_of(name)}):
         there = {name for name in measured if node in topology.nodes_of(name)}
-        ailing = there.intersection(slow)
+        # Calls within a node do not pass through its network.
+        spared = set[str]().union(*map(graph.callees, there))
+        spared -= set[str]().union(*map(graph.callees, measured - there), slow)
+        ailing, exposed = there.intersection(slow), there - spared
         reached = ailing.union(*map(graph.callees, ailing))
-        has_elsewhere = len(there) < len(measured)
-        is_most = len(ailing) >= max(2, len(there) / 2)
-        if has_elsewhere and is_most and reached >= set(deepest):
-            return node
-    return ""
+        is_most = len(ailing) >= max(2, len(exposed) / 2)
+        if is_most and len(there) < len(measured) and reached >= set(deepest):
+            found.append((len(ailing) / len(exposed), node))
+    return max(found, default=(0.0, ""))

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from rootward.analysis.blame import UNKNOWN
 from rootward.analysis.cluster.drift import Basis, Departure
+from rootward.analysis.complaints import complaint_in
 from rootward.analysis.ranking import Suspect
 from rootward.analysis.topology import CallGraph
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import Cause, Entity, EntityKind, Evidence, Flaw
+from rootward.events.windows import SignalKind
 from rootward.observer import cluster_wording as wording
 from rootward.observer.state import Case, ClusterKnowledge
 from rootward.settings.cluster import KubernetesSettings
@@ -20,6 +22,8 @@ _MOST_CHANGES = 3
 _ONSET_SLACK_NS = 15 * SECOND  # an onset is the start of a window
 _JUST_BEFORE_NS = 120 * SECOND
 # What telemetry alone calls a fault that a change explains better.
+_UNREACHABLE = ("routing.", "runtime.scaled_to_zero")
+_OF_THE_CALLER = ("routing.address", "routing.gateway")
 _GENERIC = ("code.", "network.delay", UNKNOWN)
 
 
@@ -72,20 +76,23 @@ class Attribution:
         case.doubts += [d for d in known.doubts if d.entity.name in names and d.key not in kept]
 
     def _doubts_confirmed_by(self, top: Suspect | None, causes: list[Cause]) -> list[Finding]:
-        """What looked wrong but harmless, where requests now fail or an alert points."""
-        if top and (top.is_root or top.signals[0].unit == "s"):
+        """What looked wrong but harmless, where calls now fail or an alert points."""
+        doubts = [one for one in self._case.doubts if one.kind.startswith(_UNREACHABLE)]
+        if top is None:
+            return [one for one in doubts for cause in causes[:1] if one.entity == cause.entity]
+        lead = top.signals[0]
+        if top.is_root or lead.unit == "s":
             return []
-        names = {top.name, top.signals[0].service} if top else {c.entity.name for c in causes[:1]}
-        is_explained = top and not top.kind.startswith((*_GENERIC, "routing", "dependency"))
-        about = [one for one in self._case.doubts if one.entity.name in names]
-        # An oddity that was there all along explains less than a change that has just been made.
-        return [] if is_explained else [one for one in about if self._is_news(one, names)]
+        complaint = complaint_in(lead.detail)
+        hosts = {complaint.host if complaint else "", lead.subject.partition(":")[0]} - {""}
 
-    def _is_news(self, doubt: Finding, names: set[str]) -> bool:
-        noticed = self._known.noticed.get(doubt.key)
-        if not noticed or self._case.incident.began_ns - noticed.first_ns <= self._lookback_ns:
-            return True
-        return not any(any(self._recent(name, self._lookback_ns)) for name in names)
+        def fits(doubt: Finding) -> bool:
+            if doubt.kind in _OF_THE_CALLER:  # many an address is never used
+                return doubt.entity.name == lead.service and any(h in doubt.found for h in hosts)
+            is_unreached = top.name != lead.service or lead.kind is SignalKind.SILENCE
+            return doubt.entity.name == top.name and is_unreached
+
+        return list(filter(fits, doubts))
 
     def _outranks(self, top: Suspect, finding: Finding) -> bool:
         """Over a pod that is merely unwell, go by what starves it or by what it cannot reach."""
