@@ -8,7 +8,7 @@ from rootward.events.memory import TaskStatus
 from rootward.events.telemetry import Level, Log
 from rootward.times import SECOND
 from tests.support.commands import rootward
-from tests.support.stored import NOON, batch, context, finding, lines, model_call, task
+from tests.support.stored import NOON, batch, change, context, finding, lines, model_call, task
 
 
 @pytest.fixture
@@ -112,3 +112,12 @@ def test_tasks_and_model_calls_are_listed_by_incident(console):
     (call,) = console.get("/api/model-calls", incident="inc-1")["model_calls"]
     assert (call["prompt"], call["reply"], call["prompt_tokens"]) == ("asked", "answered", 7)
     assert console.get("/api/model-calls", incident="x") == {"model_calls": []}
+
+
+def test_changes_are_listed_with_their_diff(console):
+    console.store.put_change(change("a", NOON))
+
+    [listed] = console.get("/api/changes", namespace="shop")["changes"]
+    assert listed["object"] == {"kind": "Deployment", "namespace": "shop", "name": "cart"}
+    assert listed["diff"] == [{"field": "spec.replicas", "before": "2", "after": "0"}]
+    assert console.get("/api/changes", namespace="other") == {"changes": []}

@@ -13,6 +13,7 @@ from rootward.times import DAY, SECOND
 from tests.support.stored import (
     NOON,
     STORES,
+    change,
     context,
     feedback,
     incident,
@@ -187,3 +188,15 @@ class TestRetention:
         assert kept() == [4, 4, 4]
         store.expire(NOON + 366 * DAY)
         assert kept() == [4, 0, 0]
+
+
+def test_changes_are_found_by_time_and_namespace_and_expire_with_contexts(store):
+    first, second = change("a", NOON), change("b", NOON + SECOND, "other")
+    for one in (first, second, first):
+        store.put_change(one)
+
+    assert store.changes(None, None) == [second, first]
+    assert store.changes(NOON + 1, None) == [second]
+    assert store.changes(None, None, "shop") == [first]
+    store.expire(NOON + 8 * DAY)
+    assert store.changes(None, None) == []

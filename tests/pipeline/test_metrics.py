@@ -125,3 +125,18 @@ def test_a_long_steady_leak_far_from_any_limit(name, top):
 def test_the_time_at_which_a_leak_began_finds_it():
     made = gauge("memory_percent", 1300, ramp(600, 1200, 39, 96), noise=0.005)
     assert verdict(the_incident(made, at_s=600)) == ("billing", "resource.memory")
+
+
+def test_a_starved_pod_that_is_replaced_no_longer_holds_its_incident_open():
+    name = "container_throttled_share"
+    old = gauge(name, 600, step(300, 0.01, 0.9), instance="billing-old")
+    new = gauge(name, 1000, 0.01, instance="billing-new").without(0, 600)
+    incident = the_incident(old + new)
+    assert verdict(incident) == ("billing", "resource.cpu")
+    assert 600 < seconds(incident.resolved_ns) < 750
+
+
+@pytest.mark.parametrize(("cores", "opened"), [(0.001, 0), (0.2, 1)])
+def test_cpu_without_a_limit_must_grow_by_something_worth_having(cores, opened):
+    made = gauge("container_cpu_cores", 900, step(600, cores, 4 * cores))
+    assert len(incidents_of(made, step_s=DAY)) == opened

@@ -8,9 +8,19 @@ import pytest
 from rootward.adapters.search_store import SearchStore
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.events.alerts import Severity
+from rootward.events.cluster import Change
 from rootward.events.contexts import Context, Finding, FindingKind, Place
-from rootward.events.incidents import Cause, Entity, EntityKind, Evidence, Incident, Status
+from rootward.events.incidents import (
+    Cause,
+    Entity,
+    EntityKind,
+    Evidence,
+    FieldChange,
+    Incident,
+    Status,
+)
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus, Verdict
+from rootward.events.objects import Ref
 from rootward.events.telemetry import LIVE, Batch, Level, Log, Logs, Metric, Metrics, Span, Spans
 from rootward.settings.model import SearchSettings, Settings
 from rootward.times import DAY, HOUR, SECOND
@@ -83,3 +93,10 @@ def context(id="c1", start_s=0, **fields):
     """Of one minute."""
     from_ns = NOON + start_s * SECOND
     return replace(Context(LIVE, id, "cart", from_ns, from_ns + 60 * SECOND, NOON), **fields)
+
+
+def change(id, time_ns, namespace="shop"):
+    diff = [FieldChange("spec.replicas", "2", "0")]
+    return Change(
+        LIVE, id, time_ns, Ref("Deployment", namespace, "cart"), "changed", diff, ["cart"]
+    )

@@ -10,6 +10,7 @@ _LONG_LEAK_NS = 1200 * SECOND
 _LEAK_STEP = 0.03
 _SETTLED = 18  # values
 _LEAP = 5
+_NEXT_TO_NO_CPU = 0.1  # in cores, and even less in any other unit
 
 
 def _is_unusual(series: Series, value: float, settings: DetectionSettings) -> bool:
@@ -68,6 +69,10 @@ def _uses_more_memory(series: Series, size: float, settings: DetectionSettings) 
     history = series.history
     leaks = size >= 2 * min(history.lows) and history.steady_rise(_LONG_LEAK_NS) > size / 20 > 0
     return (leaks and _is_a_record(series, size, settings)) or _multiplied(series, size, settings)
+
+
+def _uses_more_cpu(series: Series, use: float, settings: DetectionSettings) -> bool:
+    return use >= series.history.usual + _NEXT_TO_NO_CPU and _multiplied(series, use, settings)
 
 
 def _multiplied(series: Series, value: float, settings: DetectionSettings) -> bool:
@@ -135,7 +140,7 @@ ERROR_RATE = SeriesRule(_failing, warm_up=3, persistence=3)
 CPU = SeriesRule(_out_of_cpu, warm_up=1, persistence=2)
 THROTTLING = SeriesRule(_throttled, warm_up=2, persistence=3)
 MEMORY = SeriesRule(_out_of_memory, warm_up=3, persistence=3)
-MEASURE = SeriesRule(_multiplied, warm_up=10, persistence=4)
+CPU_USE = SeriesRule(_uses_more_cpu, warm_up=10, persistence=4)
 LATENCY_METRIC = SeriesRule(_far_slower, warm_up=3, persistence=4)
 RETRANSMITS = SeriesRule(_retransmitting, warm_up=2, persistence=3)
 OOM_KILLS = SeriesRule(lambda _, kills, __: kills > 0, warm_up=0, persistence=1)

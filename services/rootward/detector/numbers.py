@@ -14,18 +14,19 @@ from rootward.detector.window import Window
 from rootward.events.telemetry import Metric
 from rootward.events.windows import Signal, SignalKind
 from rootward.settings.model import DetectionSettings
-from rootward.times import DAY, nanoseconds
+from rootward.times import DAY, SECOND, nanoseconds
 
 _MIN_REQUESTS = 5  # in fewer, a window's latency and error rate are mostly chance
 MIN_FAILURES = 3
 _PRIOR = 200  # requests that the usual error rate is taken to rest on
 _BEYOND_CHANCE = 4.0
+_REPLACED_NS = 30 * SECOND
 
 _JUDGED = {
     Role.CPU_SHARE: (SignalKind.CPU, rules.CPU),
     Role.THROTTLED_SHARE: (SignalKind.THROTTLING, rules.THROTTLING),
     Role.MEMORY_SHARE: (SignalKind.MEMORY, rules.MEMORY),
-    Role.CPU: (SignalKind.CPU_USE, rules.MEASURE),
+    Role.CPU: (SignalKind.CPU_USE, rules.CPU_USE),
     Role.MEMORY: (SignalKind.MEMORY_USE, rules.MEMORY_USE),
     Role.LATENCY: (SignalKind.LATENCY, rules.LATENCY_METRIC),
     Role.RETRANSMITS: (SignalKind.RETRANSMITS, rules.RETRANSMITS),
@@ -62,6 +63,7 @@ class NumberWatch:
                 watched.series.observe(now_ns, value, _JUDGED[watched.meaning][1], settings)
             else:
                 watched.series.last_ns = now_ns
+        _end_replaced(known, {watched.name for watched, _ in values}, now_ns)
 
     def signals(self, known: ServiceBaselines) -> Iterator[Signal]:
         settings = self._settings
@@ -129,6 +131,15 @@ class NumberWatch:
         total, failures = window.requests.total, window.failures
         if total >= _MIN_REQUESTS:
             yield watched(Role.ERROR_SHARE, "", "", window.failed_example), failures / total
+
+
+def _end_replaced(known: ServiceBaselines, measured: set[str], now_ns: int) -> None:
+    """A pod's trouble is over when it stops reporting while other replicas go on."""
+    for watched in known.series.values():
+        series = watched.series
+        is_gone = now_ns - series.last_ns > max(3 * series.interval_ns, _REPLACED_NS)
+        if series.excursion and watched.instance and is_gone and watched.name in measured:
+            series.excursion = None
 
 
 def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaselines) -> bool:

@@ -36,7 +36,7 @@ def drifted_paths(declared: AnyObject, current: AnyObject) -> list[str]:
 
     def counts(path: str) -> bool:
         if path in wanted and path in there:
-            return not _is_same(path, wanted[path], there[path])
+            return not _is_same(path, wanted[path], there[path], current.partial)
         if current.partial:
             return False
         # The server drops what is empty or false.
@@ -48,9 +48,11 @@ def drifted_paths(declared: AnyObject, current: AnyObject) -> list[str]:
     return [path for path in changed_paths(declared, current) if counts(path)]
 
 
-def _is_same(path: str, one: Scalar, other: Scalar) -> bool:
+def _is_same(path: str, one: Scalar, other: Scalar, is_described: bool) -> bool:
     if _QUANTITY.search(path):
         return amount(one) == amount(other)
+    if is_described:  # tabs are shown as spaces
+        return str(one).split() == str(other).split()
     return str(one).strip() == str(other).strip()
 
 
