@@ -1,6 +1,7 @@
 """What a real API server cannot be made to do: expire, hang, or turn a token down."""
 
 import json
+import re
 import sys
 from itertools import count
 
@@ -9,7 +10,7 @@ import pytest
 from rootward.adapters import kubernetes_reads as reads
 from rootward.adapters.kubernetes import Api, Refused
 from rootward.adapters.kubernetes_reads import Scope, list_all, path_of
-from rootward.collector import cluster, logs, watcher
+from rootward.collector import cluster, declared, logs, watcher
 from rootward.errors import Unavailable
 from tests.support.commands import eventually
 from tests.support.fake_api import collecting, fake_api, kubeconfig
@@ -54,11 +55,10 @@ def test_a_watch_in_trouble_is_listed_again_and_unsettled_meanwhile(trouble, tmp
         if "watch" not in request.query:
             request.listing([named("old" if next(lists) == 0 else "new")])
         elif (number := next(watches)) == 0:
-            eventually(lambda: "published" in seen and seen["published"].updates)
             request.stream()
         elif number > 1:
             request.stream(then="hang")
-        elif eventually(lambda: seen["published"].settled) and trouble == "status 410":
+        elif eventually(lambda: seen and seen[0].settled) and trouble == "status 410":
             request.reply(GONE, 410)
         elif trouble == "event 410":
             request.stream({"type": "ERROR", "object": GONE})
@@ -70,14 +70,14 @@ def test_a_watch_in_trouble_is_listed_again_and_unsettled_meanwhile(trouble, tmp
     def watch_briefly(api, scope, version, for_s):
         return reads.watch(api, scope, version, -4 if scope.kind == "ConfigMap" else for_s)
 
-    seen = {}
-    monkeypatch.setattr(watcher, "watch", watch_briefly)  # with the grace, one second
+    seen = []
+    if trouble == "hang":
+        monkeypatch.setattr(watcher, "watch", watch_briefly)  # with the grace, one second
     with only(MAPS, answer) as url, collecting(kubeconfig=kubeconfig(tmp_path / "k", url)) as got:
-        seen["published"] = got
-        eventually(lambda: list(got.objects("ConfigMap")) == ["new"] and got.settled, 30)
+        seen.append(got)
+        eventually(lambda: re.search("s-+s", "".join("-s"[one.settled] for one in got.updates)), 20)
 
-    history = "".join("s" if one.settled else "-" for one in got.updates)
-    assert "s-" in history
+    assert list(got.objects("ConfigMap")) == ["new"]
 
 
 def test_a_watch_that_ends_well_resumes_from_its_bookmark(tmp_path):
@@ -147,11 +147,51 @@ def test_a_kind_that_the_cluster_lacks_is_unknown_and_holds_nothing_up(tmp_path)
     assert got.listings["ConfigMap", ""] is None
 
 
-def test_a_log_resumes_where_it_broke_off_even_in_the_middle_of_a_line(tmp_path):
+def one_pod(answer_log):
     pod = named("barn", kind="Pod") | {
         "spec": {"containers": [{"name": "app"}]},
         "status": {"containerStatuses": [{"name": "app", "state": {"running": {}}}]},
     }
+
+    def answer(request):
+        if request.route.endswith("/log"):
+            answer_log(request)
+        elif "watch" in request.query:
+            request.stream(then="hang")
+        else:
+            request.listing([pod] if request.route == path_of("Pod") else [])
+
+    return fake_api(answer)
+
+
+def test_logs_that_may_not_be_read_are_reported_and_hold_nothing_up(tmp_path, caplog):
+    with (
+        one_pod(lambda request: request.reply({"message": "pods/log is forbidden"}, 403)) as url,
+        collecting(kubeconfig=kubeconfig(tmp_path / "k", url)) as got,
+    ):
+        eventually(lambda: "without logs in farm: pods/log is forbidden" in caplog.text)
+        eventually(lambda: got.settled)
+
+    assert caplog.text.count("without logs") == 1
+
+
+def test_manifests_are_sent_and_withdrawn_as_their_files_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(declared, "_EVERY_S", 0.02)
+    (folder := tmp_path / "manifests").mkdir()
+    (folder / "a.json").write_text(json.dumps({"apiVersion": "v1", **named("a")}))
+
+    with (
+        one_pod(lambda request: request.stream(then="hang")) as url,
+        collecting(kubeconfig=kubeconfig(tmp_path / "k", url), manifests=folder) as got,
+    ):
+        eventually(lambda: got.listings.get(("Manifest", "")) == ["ConfigMap/farm/a"])
+        (folder / "a.json").unlink()
+        eventually(lambda: got.listings["Manifest", ""] == [])
+
+    assert [one.ref.name for update in got.updates for one in update.declared] == ["a"]
+
+
+def test_a_log_resumes_where_it_broke_off_even_in_the_middle_of_a_line(tmp_path):
     lines = [b"2199-01-05T10:00:0%d.50000000%dZ cow %d\n" % (n // 2, n, n) for n in range(6)]
     since = []
 
@@ -163,15 +203,7 @@ def test_a_log_resumes_where_it_broke_off_even_in_the_middle_of_a_line(tmp_path)
             return request.stream(*lines[:3], lines[3][:-3], then="break")
         return request.stream(*lines[2:], then="hang")
 
-    def with_pod(request):
-        if request.route.endswith("/log"):
-            answer(request)
-        elif "watch" in request.query:
-            request.stream(then="hang")
-        else:
-            request.listing([pod] if request.route == path_of("Pod") else [])
-
-    with fake_api(with_pod) as url, collecting(kubeconfig=kubeconfig(tmp_path / "k", url)) as got:
+    with one_pod(answer) as url, collecting(kubeconfig=kubeconfig(tmp_path / "k", url)) as got:
         eventually(lambda: len(got.logs("barn")) >= 6)
 
     assert [row.body for row in got.logs("barn")] == [f"cow {n}" for n in range(6)]

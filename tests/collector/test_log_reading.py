@@ -44,6 +44,12 @@ def test_a_nodes_zone_colours_and_bad_bytes_do_no_harm():
     assert (first.text, second.text) == ("red", "\ufffd")
 
 
+def test_the_kubelets_own_error_is_not_taken_for_the_end_of_a_line():
+    error = 'rpc error: code = NotFound desc = an error occurred when try to find container "0a1b"'
+
+    assert Cursor().new([stamped(1, f"bye{error}: not found")])[0].text == "bye"
+
+
 def test_a_flood_is_cut_to_the_rate_and_counted_but_its_last_words_are_kept():
     flood = [Line(100 * SECOND + n * MILLISECOND, str(n)) for n in range(10_050)]
     allowance = Allowance(10)

@@ -32,7 +32,8 @@ for n in itertools.count():
     time.sleep(0.05)
 """
 CRASHING = """
-import time
+import atexit, time
+atexit.register(time.sleep, 0.3)  # a busy runtime can lose what is written at the very end
 print('INFO run', time.time_ns(), flush=True)
 time.sleep(0.1)
 raise ValueError('no cow in the barn')
@@ -166,7 +167,8 @@ def test_each_run_of_a_crashing_container_is_read_once_and_its_tail_goes_with_it
         lines = tail().lines if tail() else []
         return sum(line.count for line in lines if line.text == "ValueError: no cow in the barn")
 
-    with collecting(kubeconfig=everywhere, namespaces=[farm.name]) as got:
+    with collecting(kubeconfig=everywhere, namespaces=[farm.name], max_followed_logs=1) as got:
+        eventually(lambda: got.logs("counter"))  # which has to make room
         farm.cluster.apply(farm.deployment("crasher", CRASHING))
         eventually(lambda: crashes() >= 2)
         farm.kubectl("delete", "deployment", "crasher")

@@ -1,6 +1,7 @@
 """An API server for the failures that a real one cannot be made to have, and a collector to run."""
 
 import json
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,10 +31,7 @@ class _Exchange(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         self.route, self.query = url.path, dict(parse_qsl(url.query))
-        try:
-            self.server.answer(self)
-        except OSError:
-            self.close_connection = True
+        self.server.answer(self)
 
     def reply(self, document, status=200):
         body = document if isinstance(document, bytes) else json.dumps(document).encode()
@@ -65,6 +63,10 @@ class _Exchange(BaseHTTPRequestHandler):
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 64
+
+    def handle_error(self, *about):
+        if not isinstance(sys.exception(), OSError):  # which is a client hanging up
+            super().handle_error(*about)
 
 
 @contextmanager

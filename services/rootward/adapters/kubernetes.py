@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
@@ -14,7 +15,7 @@ from urllib.parse import urlencode
 import urllib3
 from kubernetes.client.rest import RESTClientObject
 from urllib3.connection import HTTPConnection
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, InsecureRequestWarning, ProtocolError
 
 from rootward.adapters.kubernetes_identity import Identity, load_identity
 from rootward.errors import BadInput, RootwardError, Unavailable
@@ -194,6 +195,8 @@ class Api:
 
     def _use(self, identity: Identity) -> None:
         self._configuration = identity.configuration
+        # With insecure-skip-tls-verify it would warn at every request.
+        warnings.filterwarnings("once", category=InsecureRequestWarning)
         client: Any = RESTClientObject
         self._pool: urllib3.PoolManager = client(identity.configuration).pool_manager
         self._pool.connection_pool_kw.update(
@@ -227,9 +230,11 @@ def _is_unknown_user(status: int, message: str) -> bool:
 
 
 def _unreachable(server: str, error: BaseException) -> Unavailable:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    reason = "the connection broke"
+    if not isinstance(error, ProtocolError):
+        while inner := error.__cause__ or error.__context__:
+            error = inner
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return Unavailable(f"cannot reach Kubernetes at {server}: {reason}")
 
 

@@ -75,7 +75,12 @@ class Follower:
             lines, has_ended = self._waiting, self._has_ended
             self._waiting, self._characters, self._has_ended = [], 0, False
             self._room.notify()
-        records = self.transcript.add(lines) if lines else []
+        try:
+            records = self.transcript.add(lines) if lines else []
+        except Exception:  # nothing that a pod prints may end the process
+            log.exception("cannot parse the log of %s", self.candidate.watched.pod.ref)
+            _DROPPED.inc(len(lines))
+            records = []
         if has_ended or not lines:
             records += self.transcript.flush()
         self.transcript.has_news |= has_ended  # even routine last words tell where it stopped
@@ -85,7 +90,9 @@ class Follower:
         before_ns, has_ended, refusal = self._reader.cursor.newest_ns, False, None
         began = time.monotonic()
         try:
-            self._reader.read(self._last_lines, _SILENCE_S, follow=True)
+            self._reader.read_previous(self._last_lines, _SILENCE_S)
+            self._hand_over(self._allowance.last_words())
+            self._reader.read_current(self._last_lines, _SILENCE_S, follow=True)
             has_ended = True
         except Refused as error:
             # Otherwise the pod has gone, or the container has left no log.

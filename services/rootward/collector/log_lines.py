@@ -13,6 +13,11 @@ from rootward.times import SECOND
 
 LONGEST_LINE_BYTES = 2**16
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d)", re.ASCII)
+# It follows directly on a last line that was left unfinished.
+_KUBELETS_ERROR = re.compile(
+    r"(?:unable to retrieve container logs for \S+|rpc error: code = NotFound desc = "
+    r'an error occurred when try to find container "\w+": not found)$'
+)
 _REMEMBERED_LINES = 256
 _BURST_S = 10
 _CHARACTERS_PER_LINE = 1000  # a longer one counts as several
@@ -47,6 +52,7 @@ class Cursor:
             # Without a time it is the kubelet's own, such as "unable to retrieve container logs".
             if not time_ns or time_ns < self._floor_ns:
                 continue
+            text = _KUBELETS_ERROR.sub("", text) if " container" in text else text
             key = time_ns, hash(text)
             if self._repeats[key]:
                 self._repeats[key] -= 1

@@ -14,7 +14,7 @@ CATCH_UP_LINES = 20_000
 
 
 class Reader:
-    """One thread reads at a time, and any may interrupt it."""
+    """One thread reads at a time, and any may interrupt it. Raises Refused or Unavailable."""
 
     def __init__(
         self, api: Api, pod: Ref, container: str, take: Callable[[list[Line]], object]
@@ -24,16 +24,15 @@ class Reader:
         self._api, self._pod, self._container, self._take = api, pod, container, take
         self._stream: Stream | None = None
 
-    def read(self, last_lines: int, silence_s: float, *, follow: bool) -> None:
-        """Raises Refused or Unavailable.
-
-        The previous run always comes first, since the pod's status is late in telling of one.
-        """
+    def read_previous(self, last_lines: int, silence_s: float) -> None:
+        """Do this first, whatever the pod's status says: that is late in telling of a crash."""
         try:
             self._read(last_lines, silence_s, previous=True, follow=False)
         except Refused as refusal:
-            if refusal.status != HTTPStatus.BAD_REQUEST:  # which says that there was none
+            if refusal.status != HTTPStatus.BAD_REQUEST:  # which says that there was no such run
                 raise
+
+    def read_current(self, last_lines: int, silence_s: float, *, follow: bool) -> None:
         self._read(last_lines, silence_s, previous=False, follow=follow)
 
     def interrupt(self) -> None:

@@ -117,7 +117,8 @@ def _tail_of(api: Api, deadline: float, one: Candidate) -> tuple[LogTail, Rootwa
         if time.monotonic() > deadline:
             raise Unavailable(f"the logs took more than {_ALL_LOGS_S} s")
         reader = Reader(api, one.watched.pod.ref, one.status.name, transcript.add)
-        reader.read(HISTORY_LINES, _LOG_SILENCE_S, follow=False)
+        reader.read_previous(HISTORY_LINES, _LOG_SILENCE_S)
+        reader.read_current(HISTORY_LINES, _LOG_SILENCE_S, follow=False)
     except (Refused, Unavailable) as error:
         failure = error
     transcript.flush()
