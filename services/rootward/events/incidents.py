@@ -89,6 +89,33 @@ class Branch:
 
 
 @dataclass(frozen=True)
+class RepairStep:
+    """One action as it is shown. `object` is what it changes."""
+
+    action: str
+    object: str
+    diff: list[FieldChange]
+    reversible: bool
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A plan as it is shown. `id` and `digest` are the plan's, and `stage` is a Stage or proposed.
+
+    `reason` says why it was chosen, and `note` is the executor's last word on it.
+    """
+
+    id: str
+    digest: str
+    title: str
+    author: str
+    reason: str
+    steps: list[RepairStep]
+    stage: str = "proposed"
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Incident:
     """All that is known of one fault. A higher revision replaces a lower one."""
 
@@ -110,3 +137,7 @@ class Incident:
     repeats_false: str = ""  # an incident like it that was marked false, which lowered its severity
     # A sparse vector of what was seen, by which similar incidents are recalled.
     symptoms: dict[str, float] = field(default_factory=dict)
+    repairs: list[Repair] = field(default_factory=list)  # oldest first
+    escalation: str = ""  # why a person is needed, and what was learned
+    questions: dict[str, str] = field(default_factory=dict)  # that it answers, by id
+    investigating: bool = False  # probes or a model may still change its causes

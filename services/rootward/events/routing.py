@@ -8,12 +8,16 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from rootward.events.actions import ExecutorOffer, Plan
 from rootward.events.alerts import Alert, Focus
 from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
+from rootward.events.inquiries import Advice, Consultation, Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import DeadLetter
+from rootward.events.probes import Asker, ProbeOffer, ProbeRequest, ProbeResult
+from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
 from rootward.events.table import Table
 from rootward.events.telemetry import LIVE, Batch, Metrics, Telemetry, Watermark
 from rootward.events.topics import Topic
@@ -22,6 +26,7 @@ from rootward.events.windows import Report, Summary, Tallies
 _MAX_ROWS = 20_000
 _MAX_CHARACTERS = 1_500_000  # at four bytes each, still well under the topics' limit
 _MAX_SERVICE_REPORTS = 1000
+_ANSWERED_ON = {Asker.EXECUTOR: Topic.ACTIONS, Asker.MODEL: Topic.CONSULTATIONS}
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 
@@ -60,6 +65,31 @@ def route(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]
             yield Routed(Topic.OBSERVATIONS, owner, event)
         case DeadLetter():
             yield Routed(Topic.DEAD_LETTERS, 0, event, event.id)
+        case _:
+            yield from _between_agents(event, partitions)
+
+
+def _between_agents(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]:
+    def to_observer(stream: str, told: object) -> Routed:
+        return Routed(Topic.OBSERVATIONS, _owner(stream, partitions(Topic.OBSERVATIONS)), told)
+
+    match event:
+        case ProbeRequest():
+            yield Routed(Topic.PROBES, _hash(event.id) % partitions(Topic.PROBES), event)
+        case ProbeResult():
+            yield Routed(Topic.INCIDENTS, 0, event)
+            brief = replace(event, steps=[replace(step, raw="") for step in event.steps])
+            topic = _ANSWERED_ON.get(event.asker)
+            yield Routed(topic, 0, brief) if topic else to_observer(event.stream, brief)
+        case Plan() | Health() | Decision() | Withdrawal() | StopSwitch():
+            yield Routed(Topic.ACTIONS, 0, event)
+        case AuditEntry():
+            yield Routed(Topic.INCIDENTS, 0, event)
+            yield to_observer(event.stream, event)
+        case Question() | Advice() | ProbeOffer() | ExecutorOffer():
+            yield to_observer(event.stream, event)
+        case Consultation():
+            yield Routed(Topic.CONSULTATIONS, 0, event)
         case _:
             raise TypeError(f"{type(event).__name__} is not an event")
 

@@ -9,12 +9,16 @@ class Topic(Enum):
     OBSERVATIONS = "observations"
     INCIDENTS = "incidents"
     CONTEXTS = "contexts"
+    PROBES = "probes"
+    ACTIONS = "actions"
+    CONSULTATIONS = "consultations"
     DEAD_LETTERS = "dead-letters"
     SCHEMAS = "schemas"
     SUMMARIZER_STATE = "summarizer-state"
     DETECTOR_STATE = "detector-state"
     COMPRESSOR_STATE = "compressor-state"
     OBSERVER_STATE = "observer-state"
+    EXECUTOR_STATE = "executor-state"
 
     @property
     def compacted(self) -> bool:
@@ -22,4 +26,5 @@ class Topic(Enum):
 
     @property
     def partitioned(self) -> bool:
-        return self not in (Topic.INCIDENTS, Topic.DEAD_LETTERS, Topic.SCHEMAS)
+        in_order = (Topic.INCIDENTS, Topic.ACTIONS, Topic.EXECUTOR_STATE, Topic.CONSULTATIONS)
+        return self not in (*in_order, Topic.DEAD_LETTERS, Topic.SCHEMAS)

@@ -5,14 +5,18 @@ A record whose shape changed gets a new version. A released version is never edi
 
 import json
 
+from rootward.events.actions import ExecutorOffer, Plan
 from rootward.events.alerts import Alert, Focus
 from rootward.events.avro import schema_of
 from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.codec import SCHEMA_FOLDER, Schema, versions
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
+from rootward.events.inquiries import Advice, Consultation, Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import Checkpoint, DeadLetter
+from rootward.events.probes import ProbeOffer, ProbeRequest, ProbeResult
+from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.windows import Report, Summary
 from rootward.runtime.services import STATEFUL
@@ -20,7 +24,8 @@ from rootward.runtime.services import STATEFUL
 EVENTS: list[type] = [
     *(Batch, Watermark, Summary, Report, Alert, Focus, Incident, Context),
     *(Feedback, Task, ModelCall, LogSummary, DeadLetter),
-    *(ClusterUpdate, Change),
+    *(ClusterUpdate, Change, Question, Consultation, Advice, ProbeRequest, ProbeResult, ProbeOffer),
+    *(Plan, Health, Decision, Withdrawal, StopSwitch, AuditEntry, ExecutorOffer),
 ]
 STATES = [kind for service in STATEFUL for kind in service.keeps]
 RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, *STATES]))

@@ -5,8 +5,11 @@ from typing import Literal
 
 from pydantic import Field, SecretStr
 
+from rootward.settings.agent import AgentSettings
 from rootward.settings.cluster import KernelSettings, KubernetesSettings, PrometheusSettings
 from rootward.settings.graphrca import GraphRcaSettings
+from rootward.settings.probe import ProbeSettings
+from rootward.settings.repair import RepairSettings
 from rootward.settings.section import Section as Section
 
 MEBIBYTE = 2**20
@@ -281,3 +284,6 @@ class Settings(Section):
     compressor: CompressorSettings = CompressorSettings()
     memory: MemorySettings = MemorySettings()
     llm: LlmSettings = LlmSettings()
+    agent: AgentSettings = AgentSettings()
+    probe: ProbeSettings = ProbeSettings()
+    repair: RepairSettings = RepairSettings()
