@@ -19,3 +19,11 @@ class Unavailable(RootwardError):
 
 class IncompatibleData(RootwardError):
     """Stored data is in a format that this version cannot open."""
+
+
+class NotDone(RootwardError):
+    """A call failed, and certainly had no effect."""
+
+
+class OutcomeUnknown(RootwardError):
+    """A call failed, and may have had its effect all the same, or a part of it."""

@@ -1,0 +1,1 @@
+"""Runbook action files: what users allow Rootward to do outside Kubernetes."""
