@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rootward.adapters.llm import Message, Model, NoReply, OverBudget
+from rootward.adapters.llm import Model, NoReply, OverBudget
+from rootward.analysis.chat import Message
 from rootward.errors import BadInput
 from rootward.settings.model import LlmSettings
 from tests.servers.processes import free_ports

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 import openai
 
 from rootward.addresses import is_loopback
+from rootward.analysis.chat import Function, Json, Message
 from rootward.errors import BadInput
+from rootward.events.memory import ToolCall
 from rootward.settings.model import LlmSettings
 
 _MAX_REPLY_BYTES = 2**20
@@ -23,6 +25,7 @@ _REMEDIES = {401: "llm.api_key", 403: "llm.api_key", 404: "llm.url and llm.model
 
 class Completion(NamedTuple):
     text: str
+    tool_calls: list[ToolCall]
     prompt_tokens: int | None  # None if the server does not say
     reply_tokens: int | None
 
@@ -50,8 +53,10 @@ class Endpoint:
             raise BadInput("llm.api_key has characters that no header can hold; copy it again")
         self._limits: dict[str, Any] = {"max_tokens": settings.max_reply_tokens, "temperature": 0}
 
-    def complete(self, messages: Sequence[Mapping[str, str]]) -> Completion:
-        """Raises Failure, at the latest after llm.timeout_s or once the process is stopping.
+    def complete(
+        self, messages: Sequence[Message], tools: Sequence[Function], within_s: float
+    ) -> Completion:
+        """Raises Failure: at the latest after llm.timeout_s or `within_s`, or on stopping.
 
         The request has a thread of its own, because a socket's time-out starts again with every
         byte, and a blocked read cannot be interrupted.
@@ -60,17 +65,19 @@ class Endpoint:
 
         def request() -> None:
             try:
-                outcome.set_result(self._request(client, messages))
+                outcome.set_result(self._request(client, _question(messages, tools)))
             except Exception as error:
                 outcome.set_exception(self._failure(error))
 
         with self._client() as client:
-            deadline = time.monotonic() + timeout_s
+            began = time.monotonic()
             threading.Thread(target=request, name="model-request", daemon=True).start()
             while not wait([outcome], 0.05).done:
                 if self._stopping.is_set():
                     raise Failure("Rootward stopped before the reply came", passing=False)
-                if time.monotonic() > deadline:
+                if time.monotonic() > began + within_s:
+                    raise Failure("time ran out before the reply came", passing=False)
+                if time.monotonic() > began + timeout_s:
                     raise self._too_slow()
             return outcome.result()
 
@@ -95,9 +102,9 @@ class Endpoint:
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
 
-    def _request(self, client: openai.OpenAI, messages: Any) -> Completion:
+    def _request(self, client: openai.OpenAI, question: Json) -> Completion:
         create, body = client.chat.completions.with_streaming_response.create, bytearray()
-        with create(model=self._settings.model, messages=messages, **self._limits) as response:
+        with create(model=self._settings.model, **question, **self._limits) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > _MAX_REPLY_BYTES:
@@ -149,16 +156,49 @@ def _host_of(url: str) -> str:
     raise BadInput("llm.url must be like http://127.0.0.1:8080/v1, with any key in llm.api_key")
 
 
+def _question(messages: Sequence[Message], tools: Sequence[Function]) -> Json:
+    question: dict[str, Any] = {"messages": list(map(_message, messages))}
+    if tools:
+        question["tools"] = [{"type": "function", "function": one._asdict()} for one in tools]
+        question["tool_choice"] = "required"
+    return question
+
+
+def _message(message: Message) -> Json:
+    written: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.answers:
+        written["tool_call_id"] = message.answers
+    for id, name, arguments in message.calls:
+        function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
+        call = {"id": id, "type": "function", "function": function}
+        written.setdefault("tool_calls", []).append(call)
+    return written
+
+
 def _completion(body: bytearray) -> Completion:
     """The package checks nothing in a reply, so it is read here."""
     try:
         reply = json.loads(body)
-        # By way of bytes, because JSON can hold half a surrogate pair and an event cannot.
-        text = (reply["choices"][0]["message"]["content"] or "").encode(errors="replace").decode()
+        message = reply["choices"][0]["message"]
+        calls = [_tool_call(one["function"]) for one in message.get("tool_calls") or ()]
+        text = _text(message.get("content") if calls else message["content"])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Failure("the reply is not a chat completion; check llm.url") from None
     usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
-    return Completion(text, *(_count(usage.get(f"{of}_tokens")) for of in ("prompt", "completion")))
+    counts = (_count(usage.get(f"{of}_tokens")) for of in ("prompt", "completion"))
+    return Completion(text, calls, *counts)
+
+
+def _tool_call(function: Json) -> ToolCall:
+    arguments = function.get("arguments") or "{}"
+    if not isinstance(arguments, str):  # some servers have parsed them already
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return ToolCall(_text(function["name"]), _text(arguments))
+
+
+def _text(value: Any) -> str:
+    """By way of bytes, because JSON can hold half a surrogate pair and an event cannot."""
+    return str((value or "").encode(errors="replace").decode())
 
 
 def _count(tokens: object) -> int | None:

@@ -32,8 +32,7 @@ def check(summary: str, source: str) -> Checked:
     """It compares names and numbers. A false claim made of true ones passes."""
     summary = summary.strip()
     claims, facts = _plain(_LIST_NUMBER.sub("", summary)), _plain(source)
-    named = critical_entities(claims) | _specifics(claims)
-    if invented := sorted(one for one in named if not _mentions(facts, one)):
+    if invented := unfounded(claims, facts):
         return Checked(Outcome.DISCARDED, "", f"not in the logs: {', '.join(invented[:5])[:200]}")
     words = _words(facts)
     if not claims or len(words & _words(claims)) < min(_LEAST_SHARED_WORDS, len(words)):
@@ -43,6 +42,13 @@ def check(summary: str, source: str) -> Checked:
         return Checked(Outcome.KEPT, summary, "nothing critical was dropped")
     repaired = f"{summary}\nAlso in the logs: {', '.join(dropped)}"
     return Checked(Outcome.REPAIRED, repaired, f"{len(dropped)} put back")
+
+
+def unfounded(claims: str, source: str) -> list[str]:
+    """The addresses, codes, numbers, paths and identifiers of `claims` that `source` lacks."""
+    claims, source = _plain(claims), _plain(source)
+    named = critical_entities(claims) | _specifics(claims)
+    return sorted(one for one in named if not _mentions(source, one))
 
 
 def _plain(text: str) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from rootward.adapters.llm import Message, Reply
+from rootward.adapters.llm import Reply
+from rootward.analysis.chat import Message, as_data
 from rootward.analysis.compression.digest import digest
 from rootward.analysis.faithfulness import Checked, check
 from rootward.analysis.redaction import redact
@@ -18,10 +19,6 @@ _INSTRUCTIONS = (
     "and add none. Do not guess at causes, and give no advice."
 )
 _REQUEST = "In at most three sentences, say what failed in these logs, where, and what came first."
-# Our own delimiter, and the marks with which chat templates begin and end a turn.
-_MARKUP = re.compile(
-    r"(?i)<(?=\s{0,8}/?\s{0,8}logs\b|[|\uff5c]|/?s>|\w{3,5}_of_turn>)|\[(?=/?INST])"
-)
 _UP_TO_LAST_SENTENCE = re.compile(r"(?s).*(?:[.!?](?=\s)|\n)")
 
 
@@ -37,8 +34,7 @@ class Brief(NamedTuple):
         return f"(findings {hashlib.sha256(self.findings.encode()).hexdigest()[:8]})"
 
     def messages(self) -> list[Message]:
-        data = _MARKUP.sub(r"\g<0>\\", self.findings)
-        request = f"<logs>\n{data}\n</logs>\n{_REQUEST}"
+        request = f"{as_data('logs', self.findings)}\n{_REQUEST}"
         return [Message("system", _INSTRUCTIONS), Message("user", request)]
 
     def judge(self, reply: Reply) -> Checked:

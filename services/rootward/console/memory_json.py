@@ -107,6 +107,7 @@ def model_call(call: ModelCall) -> Json:
         "elapsed_s": call.elapsed_s,
         "prompt": call.prompt,
         "reply": call.reply,
+        "tool_calls": [{"name": one.name, "arguments": one.arguments} for one in call.tool_calls],
         "prompt_tokens": call.prompt_tokens,
         "reply_tokens": call.reply_tokens,
         "error": call.error or None,

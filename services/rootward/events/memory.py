@@ -52,6 +52,14 @@ class Task:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """As a model wrote it: the tool may not exist, and the arguments may not be JSON."""
+
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
 class ModelCall:
     """One request to a language model, for the audit log. Its text is as it was sent."""
 
@@ -66,6 +74,7 @@ class ModelCall:
     prompt_tokens: int
     reply_tokens: int
     error: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
