@@ -65,6 +65,7 @@ services:
     <<: *service
     command: [run, compressor, --port, "8081"]
 
+  # And to this one's, for a model's advice on what the rules do not explain.
   observer:
     <<: *service
     command: [run, observer, --port, "8081"]

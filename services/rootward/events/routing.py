@@ -86,7 +86,10 @@ def _between_agents(event: object, partitions: Callable[[Topic], int]) -> Iterat
         case AuditEntry():
             yield Routed(Topic.INCIDENTS, 0, event)
             yield to_observer(event.stream, event)
-        case Question() | Advice() | ProbeOffer() | ExecutorOffer():
+        case Advice():
+            yield to_observer(event.stream, event)
+            yield Routed(Topic.CONSULTATIONS, 0, event)  # so that a restart does not answer again
+        case Question() | ProbeOffer() | ExecutorOffer():
             yield to_observer(event.stream, event)
         case Consultation():
             yield Routed(Topic.CONSULTATIONS, 0, event)

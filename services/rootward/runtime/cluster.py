@@ -10,6 +10,7 @@ from rootward.adapters.kafka import KafkaBus
 from rootward.adapters.store import Store
 from rootward.indexer.handler import keep_expiring
 from rootward.runtime.collection import add_collector, require_a_source
+from rootward.runtime.consulting import add_consultant
 from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
@@ -33,8 +34,12 @@ def serve(
         elif name == "collector":
             process.add_checks(add_collector(process, settings, bus, lifetime))
             process.add_heartbeat(source)  # there may be no gateway to move the live clock on
-        elif name in ("summarizer", "observer"):
-            process.add_loops([SUMMARIZER if name == "summarizer" else OBSERVER])
+        elif name == "summarizer":
+            process.add_loops([SUMMARIZER])
+        elif name == "observer":
+            process.add_loops([OBSERVER])
+            if settings.llm.url:
+                add_consultant(process, settings, bus, _store(stack, settings), lifetime)
         elif name == "detector":
             _add_faust(process, DETECTOR, settings, bus, lifetime)
         elif name == "compressor":

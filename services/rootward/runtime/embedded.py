@@ -9,6 +9,7 @@ from rootward.adapters.journal import Journal
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import BadInput
 from rootward.runtime.collection import add_collector
+from rootward.runtime.consulting import add_consultant
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
@@ -31,6 +32,7 @@ def serve(
         process.add_console(store)
         process.add_loops([*STATEFUL, *indexers(store)])
         add_narrator(process, settings, journal, store, lifetime)
+        add_consultant(process, settings, journal, store, lifetime)
         # Its checks are left out: telemetry is welcome while a source is away.
         add_collector(process, settings, journal, lifetime)
         process.serve(port, on_ready)

@@ -1,7 +1,7 @@
 """Runs the narrator on a thread and in a consumer group of its own, so nothing waits for it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from rootward.runtime.services import ABOUT_INCIDENTS
 from rootward.settings.model import Settings
 
 if TYPE_CHECKING:
+    from rootward.adapters.llm import Model
     from rootward.compressor.narrator import Narrator
 
 _GROUP = "narrator"
@@ -31,18 +32,27 @@ def add_narrator(
     """Does nothing without llm.url. Raises BadInput if the llm settings cannot work."""
     if not settings.llm.url:
         return
-    from rootward.adapters.llm import Model
     from rootward.compressor.narrator import Narrator
+
+    model, publish = model_and_publisher(settings, bus, store, lifetime)
+    narrator = Narrator(settings, store, model, publish, time.time_ns)
+    process.add_thread(_GROUP, partial(_narrate, narrator, bus, lifetime))
+
+
+def model_and_publisher(
+    settings: Settings, bus: Bus, store: Store, lifetime: Lifetime
+) -> tuple["Model", Callable[[Sequence[object]], None]]:
+    """The model's ledger is in the store. The publisher waits for the bus until it is stopped."""
+    from rootward.adapters.llm import Model
 
     def publish(events: Sequence[object]) -> None:
         try:
             lifetime.persist(partial(Publisher(bus).publish, events))
-        except Stopped:  # which the narrator would take for a fault of its own
-            raise Unavailable("stopping before the narrator's last events were sent") from None
+        except Stopped:  # which the caller would take for a fault of its own
+            raise Unavailable("stopping before the last events about a model were sent") from None
 
     model = Model(settings.llm, store.model_calls, lambda call: publish([call]), lifetime.stopping)
-    narrator = Narrator(settings, store, model, publish, time.time_ns)
-    process.add_thread(_GROUP, partial(_narrate, narrator, bus, lifetime))
+    return model, publish
 
 
 def _narrate(narrator: "Narrator", bus: Bus, lifetime: Lifetime) -> None:
