@@ -13,6 +13,7 @@ from rootward.times import DAY, SECOND
 from tests.support.stored import (
     NOON,
     STORES,
+    audit_entry,
     change,
     context,
     feedback,
@@ -200,3 +201,41 @@ def test_changes_are_found_by_time_and_namespace_and_expire_with_contexts(store)
     assert store.changes(None, None, "shop") == [first]
     store.expire(NOON + 8 * DAY)
     assert store.changes(None, None) == []
+
+
+class TestAudit:
+    def test_it_reads_oldest_first_and_in_number_order_within_a_moment(self, store):
+        later = audit_entry(1, plan_id="another", time_ns=at(5), severity_before=0.35)
+        other = audit_entry(1, incident_id="inc-2", plan_id="third", time_ns=at(9))
+        for one in (later, audit_entry(10), other, audit_entry(2)):
+            store.put_audit_entry(one)
+
+        assert store.audit("inc-1") == [audit_entry(2), audit_entry(10), later]
+        assert store.audit(limit=2) == [later, other]
+
+    def test_an_entry_is_never_rewritten(self, store):
+        store.put_audit_entry(audit_entry(text="first"))
+        store.put_audit_entry(audit_entry(text="second"))
+
+        assert [one.text for one in store.audit("inc-1")] == ["first"]
+
+    def test_it_lasts_as_long_as_its_incident(self, store):
+        store.put_incident(incident("open"))
+        store.put_incident(incident("resolved", status=Status.RESOLVED))
+        for id in ("open", "resolved"):
+            store.put_audit_entry(audit_entry(incident_id=id))
+
+        store.expire(NOON + 364 * DAY)
+        assert len(store.audit()) == 2
+        store.expire(NOON + 366 * DAY)
+        assert [one.incident_id for one in store.audit()] == ["open"]
+
+
+def test_a_question_finds_the_latest_revision_of_the_incident_that_took_it(store):
+    store.put_incident(incident())
+    assert store.incident_answering("q1") is None
+
+    store.put_incident(incident(revision=2, questions={"q1": "why?"}))
+    store.put_incident(incident(revision=3, questions={"q1": "why?", "q2": "and now?"}))
+
+    assert [store.incident_answering(id).revision for id in ("q1", "q2")] == [3, 3]

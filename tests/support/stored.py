@@ -17,10 +17,13 @@ from rootward.events.incidents import (
     Evidence,
     FieldChange,
     Incident,
+    Repair,
+    RepairStep,
     Status,
 )
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus, Verdict
 from rootward.events.objects import Ref
+from rootward.events.repairs import AuditEntry, Stage
 from rootward.events.telemetry import LIVE, Batch, Level, Log, Logs, Metric, Metrics, Span, Spans
 from rootward.settings.model import SearchSettings, Settings
 from rootward.times import DAY, HOUR, SECOND
@@ -65,6 +68,16 @@ def incident(id="inc-1", **fields):
         LIVE, id, 1, "cart is slow", Status.OPEN, Severity.HIGH, NOON, NOON, NOON, [cause]
     )
     return replace(usual, **fields)
+
+
+def repair(id="plan-1", stage="awaiting_approval", reversible=True):
+    diff = [FieldChange("spec.replicas", "0", "2")]
+    step = RepairStep("scale", "Deployment shop/cart", diff, reversible)
+    return Repair(id, f"digest-of-{id}", "Scale cart up", "rules", "it has no pods", [step], stage)
+
+
+def audit_entry(number=1, stage=Stage.AWAITING_APPROVAL, **fields):
+    return replace(AuditEntry(LIVE, "inc-1", "plan-1", number, NOON, stage, "noted"), **fields)
 
 
 def task(id="t1", **fields):

@@ -7,6 +7,7 @@ from rootward.events.cluster import Change
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
+from rootward.events.repairs import AuditEntry
 from rootward.events.telemetry import Batch, Log, Metrics, Spans
 
 MAX_LIMIT = 10_000
@@ -75,6 +76,15 @@ class Store(Protocol):
     def incidents_before(self, incident: Incident, limit: int) -> list[Incident]:
         """About the last `limit` of any stream that came before it, and as many with feedback."""
 
+    def incident_answering(self, question_id: str) -> Incident | None:
+        """The one that has this id among its `questions`."""
+
+    def put_audit_entry(self, entry: AuditEntry) -> None:
+        """Readable on return. An entry that is stored is never changed."""
+
+    def audit(self, incident_id: str | None = None, *, limit: int = MAX_LIMIT) -> list[AuditEntry]:
+        """Oldest first. Beyond `limit` the oldest are left out."""
+
     def put_context(self, context: Context) -> None:
         """Readable like telemetry. Of those with one stream and id, the last received is kept."""
 
@@ -138,7 +148,7 @@ class Store(Protocol):
     def expire(self, now_ns: int) -> None:
         """Deletes what arrived longer ago than its retention, but no unresolved incident.
 
-        An incident's feedback, summary, model calls and unfinished tasks stay while it does.
+        An incident's audit, feedback, summary, model calls and unfinished tasks stay while it does.
         """
 
     def check(self) -> None:

@@ -17,9 +17,14 @@ from rootward.events.cluster import Change
 from rootward.events.codec import encode
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
+from rootward.events.inquiries import Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
+from rootward.events.repairs import AuditEntry
 
-_OF_AN_INCIDENT = (Shelf.TASKS, Shelf.MODEL_CALLS, Shelf.LOG_SUMMARIES, Shelf.FEEDBACK)
+_OF_AN_INCIDENT = (
+    *(Shelf.TASKS, Shelf.MODEL_CALLS, Shelf.LOG_SUMMARIES, Shelf.FEEDBACK),
+    *(Shelf.AUDIT, Shelf.QUESTIONS),
+)
 _OWNERS_AT_ONCE = 1000
 
 
@@ -47,6 +52,7 @@ class ShelvedMemory:
         return [decode(entry.payload) for entry in self._shelves.find(query, order, limit)]
 
     def put_incident(self, incident: Incident) -> None:
+        self._put_questions(incident)  # first, so that a stored incident is always found by them
         self._put(
             Shelf.INCIDENTS,
             incident.id,
@@ -58,6 +64,19 @@ class ShelvedMemory:
             status=incident.status.value,
             created_ns=self._created_ns(incident),
         )
+
+    def _put_questions(self, incident: Incident) -> None:
+        known = self.incident(incident.id) if incident.questions else None
+        for id, text in incident.questions.items():
+            if not (known and id in known.questions):
+                time_ns = incident.updated_ns
+                question = Question(incident.stream, id, time_ns, text)
+                self._put(Shelf.QUESTIONS, id, question, incident.id, time_ns, revision=time_ns)
+
+    def incident_answering(self, question_id: str) -> Incident | None:
+        entry = self._shelves.get(Shelf.QUESTIONS, question_id)
+        found = self.incident(entry.owner) if entry else None
+        return found if found and question_id in found.questions else None
 
     def _created_ns(self, incident: Incident) -> int:
         known = self._shelves.get(Shelf.INCIDENTS, incident.id)
@@ -97,6 +116,14 @@ class ShelvedMemory:
             if other.stream != incident.stream or other.opened_ns < incident.opened_ns
             if other.id != incident.id
         ]
+
+    def put_audit_entry(self, entry: AuditEntry) -> None:
+        # Ids order the entries of one moment.
+        id = f"{entry.incident_id} {entry.plan_id} {entry.number:019d}"
+        self._put(Shelf.AUDIT, id, entry, entry.incident_id, entry.time_ns, stream=entry.stream)
+
+    def audit(self, incident_id: str | None = None, *, limit: int = MAX_LIMIT) -> list[AuditEntry]:
+        return self._find(Query.of(Shelf.AUDIT, owner=incident_id), Order.NEWEST, limit)[::-1]
 
     def put_context(self, context: Context) -> None:
         self._put(

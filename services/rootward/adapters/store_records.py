@@ -16,6 +16,7 @@ from rootward.events.codec import Decoder, Undecodable
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
+from rootward.events.repairs import AuditEntry
 from rootward.events.table import columns_of
 from rootward.events.telemetry import Batch, Log, Logs, Metrics, Spans
 from rootward.settings.model import RetentionSettings
@@ -25,7 +26,9 @@ Rows = TypeVar("Rows", Spans, Metrics)
 
 KIND_NAMES = {Spans: "spans", Logs: "logs", Metrics: "metrics"}
 
-_DECODER = Decoder([Batch, Change, Context, Feedback, Incident, LogSummary, ModelCall, Task])
+_DECODER = Decoder(
+    [AuditEntry, Batch, Change, Context, Feedback, Incident, LogSummary, ModelCall, Task]
+)
 _CURSOR_HEAD = struct.Struct(">Iq")  # a checksum of the rest, and opened_ns
 
 

@@ -15,6 +15,8 @@ class Shelf(StrEnum):
     LOG_SUMMARIES = "log-summaries"
     FEEDBACK = "feedback"
     CHANGES = "changes"
+    AUDIT = "audit"
+    QUESTIONS = "questions"
 
 
 class Entry(NamedTuple):

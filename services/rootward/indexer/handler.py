@@ -11,6 +11,7 @@ from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
+from rootward.events.repairs import AuditEntry
 from rootward.events.telemetry import Batch, Watermark
 from rootward.times import SECOND
 
@@ -60,6 +61,8 @@ class Indexer(Handler):
                 self._store.put_model_call(event)
             case LogSummary():
                 self._store.put_log_summary(event)
+            case AuditEntry():
+                self._store.put_audit_entry(event)
             case Feedback():
                 self._store.put_feedback(event)
         return []

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import get_args
 
 from rootward.adapters.store import Store
 from rootward.analysis.cluster.ledger import Shard
@@ -11,17 +12,17 @@ from rootward.compressor.handler import Compressor
 from rootward.compressor.state import SeenBatches, StreamDrafts
 from rootward.detector.handler import Detector
 from rootward.detector.state import OpenWindows, ServiceBaselines
-from rootward.events.alerts import Alert, Focus
-from rootward.events.cluster import Change, ClusterUpdate
+from rootward.events.cluster import Change
 from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
+from rootward.events.repairs import AuditEntry
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.topics import Topic
-from rootward.events.windows import Report, Summary
+from rootward.events.windows import Summary
 from rootward.indexer.handler import Indexer
-from rootward.observer.handler import Observer
+from rootward.observer.handler import Observation, Observer
 from rootward.observer.state import StreamState
 from rootward.settings.model import Settings
 from rootward.summarizer.handler import Summarizer, SummarizerState
@@ -64,13 +65,13 @@ COMPRESSOR = Service(
 OBSERVER = Service(
     "observer",
     Topic.OBSERVATIONS,
-    (Report, Alert, Focus, Feedback, ClusterUpdate),
+    get_args(Observation),
     lambda settings, *_: Observer(settings),
     Topic.OBSERVER_STATE,
     (EndedStreams, StreamState, Shard),
 )
 STATEFUL = [SUMMARIZER, DETECTOR, COMPRESSOR, OBSERVER]
-ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary, Change)
+ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary, Change, AuditEntry)
 
 
 def indexers(store: Store) -> list[Service]:
