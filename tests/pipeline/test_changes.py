@@ -72,6 +72,16 @@ def test_errors_after_a_new_image_are_its_rollout():
     assert verdict(incident) == ("billing", "config.rollout")
 
 
+@pytest.mark.parametrize(("cpu", "kind"), [("50m", "resource.cpu"), ("2", "config.drift")])
+def test_slowness_after_a_cut_in_cpu_is_for_lack_of_it(cpu, kind):
+    def limited(to):
+        return shop(container={"resources": {"limits": {"cpu": to}}})
+
+    made = traffic(180, Fault("slow", "billing", 102), calls=CHAIN)
+    [incident] = watched({0: limited("1"), 100: limited(cpu)}, 180, made).incidents
+    assert verdict(incident) == ("billing", kind)
+
+
 @pytest.mark.parametrize(
     "harmless",
     [

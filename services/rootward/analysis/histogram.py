@@ -19,8 +19,12 @@ def bucket_of(duration_ns: NDArray[np.int64]) -> NDArray[np.uint8]:
 
 
 def median(counts: Mapping[str, float]) -> float:
+    return quantile(counts, 0.5)
+
+
+def quantile(counts: Mapping[str, float], share: float) -> float:
     """In seconds; 0 if nothing was counted."""
-    remaining = sum(counts.values()) / 2
+    remaining = sum(counts.values()) * share
     for name in sorted(counts):
         remaining -= counts[name]
         if remaining <= 0:

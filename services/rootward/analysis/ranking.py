@@ -143,7 +143,11 @@ def _depends_on(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
         return True  # it is gone altogether
     # Failures and symptoms travel upward by nature. Time that was measured in a service, or on
     # the way to it, is its own unless what lies below is as bad.
-    travels = lead.kind in SYMPTOMS or (lead.kind in _BROKEN and deeper.kind in _BROKEN)
+    gives_up = any(
+        one.kind is SignalKind.LOST_CALLS and one.service == suspect.name for one in other.signals
+    )
+    fails_below = deeper.kind in _BROKEN or gives_up
+    travels = lead.kind in SYMPTOMS or (lead.kind in _BROKEN and fails_below)
     return other.strength >= suspect.strength * (1 / 3 if travels else 1.0)
 
 

@@ -204,6 +204,12 @@ class CallGraph:
             self._below[name] = networkx.descendants(self._graph, name) if known else set()
         return self._below[name]
 
+    def above(self, name: str) -> set[str]:
+        """All that call `name`, directly or not."""
+        import networkx
+
+        return set(networkx.ancestors(self._graph, name)) if name in self._graph else set()
+
     def on_one_path(self, one: str, other: str) -> bool:
         return one == other or one in self.below(other) or other in self.below(one)
 

@@ -55,6 +55,7 @@ class ServiceDetector:
             has_cpu_metric=bool(roles & {Role.CPU_SHARE, Role.THROTTLED_SHARE}),
             has_client_spans=any(one.kind is SignalKind.GAP for one in window.samples),
             latency_s=histogram.mean(requests.counts),
+            p95_s=histogram.quantile(requests.counts, 0.95),
             calls=dict(sorted(window.calls.items())),
             call_latency_s={
                 callee: round(seconds / window.calls[callee], 7)

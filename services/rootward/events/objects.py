@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 # None stands for an object with nothing in it, as in `emptyDir: {}`.
 Scalar = None | bool | int | float | str
 Labels = dict[str, str]
+MAX_VALUE = 16_384  # a longer one is cut short
 
 
 @dataclass(frozen=True, order=True)
@@ -209,6 +210,7 @@ class Workload(Object):
     desired: int = 1
     available: int = 0
     updated: int = 0
+    rolling: bool = False  # not all its pods are of the present template yet
     selector: Selector = field(default_factory=list)
     pod_labels: Labels = field(default_factory=dict)
     template: PodSpec = PodSpec()

@@ -59,6 +59,8 @@ FAILED_END = FAILED_STEP + END  # the span itself failed
 
 # Begins the name under which a node is watched like a service.
 NODE_PREFIX = "node:"
+# Begins the facet of a signal that a probe found, with no baseline to compare it with.
+PROBED = "probe\t"
 
 
 class Tally(NamedTuple):
@@ -185,6 +187,7 @@ class ServiceReport:
     has_cpu_metric: bool = False
     has_client_spans: bool = False
     latency_s: float = 0.0
+    p95_s: float = 0.0
     calls: dict[str, int] = field(default_factory=dict)
     call_latency_s: dict[str, float] = field(default_factory=dict)
     nodes: dict[str, str] = field(default_factory=dict)

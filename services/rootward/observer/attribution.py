@@ -34,6 +34,7 @@ class Attribution:
         self, case: Case, known: ClusterKnowledge, graph: CallGraph, settings: KubernetesSettings
     ) -> None:
         self._case, self._known, self._graph = case, known, graph
+        self._settings = settings
         self._lookback_ns = nanoseconds(settings.change_lookback_s)
 
     def rank(self, causes: list[Cause], suspects: Sequence[Suspect]) -> tuple[list[Cause], str]:
@@ -122,42 +123,45 @@ class Attribution:
         if not top.kind.startswith(_GENERIC):
             return None
         lead, cause = top.signals[0], causes[0]
-        name, departures = top.name, list(self._departures(top.name))
-        if not any(self._recent(name, self._lookback_ns)):
+        name, departures = top.name, list(bearing_on(top.name, self._case, self._settings))
+        if not any(_recent(name, self._case, self._lookback_ns)):
             for other in (lead.service, lead.subject):
-                if just_made := list(self._recent(other, _JUST_BEFORE_NS)):
+                if just_made := list(_recent(other, self._case, _JUST_BEFORE_NS)):
                     name, departures = other, just_made
                     break
         if not departures:
             return None
         first = departures[0]
         kind = "config.rollout" if first.is_release else "config.drift"
+        if first.cuts_cpu and lead.unit == "s":  # throttling takes a minute longer to be measured
+            kind = "resource.cpu"
         entity = Entity(EntityKind.SERVICE, name, first.object.namespace)
         # Drift of unknown age may have been harmless for months.
         confidence = max(cause.confidence, _LIKELY) if first.since_ns else cause.confidence
         changed = Cause(entity, kind, confidence, cause.evidence, cause.instance)
         return changed, wording.departure_headline(name, first)
 
-    def _recent(self, name: str, within_ns: int) -> Iterator[Departure]:
-        onset_ns = self._case.onset_ns
-        for one in self._case.departures:
-            if name in one.services and -_ONSET_SLACK_NS <= onset_ns - one.since_ns <= within_ns:
-                yield one
-
-    def _departures(self, name: str) -> Iterator[Departure]:
-        """The latest before the onset first; then what is untried, or not as declared."""
-        recent = sorted(self._recent(name, self._lookback_ns), key=lambda one: -one.since_ns)
-        yield from recent
-        for one in self._case.departures:
-            is_open = (one.on_trial and one.action != "deleted") or one.basis is Basis.DECLARED
-            if name in one.services and is_open and one not in recent:
-                yield one
-
     def _with_changes(self, cause: Cause) -> Cause:
         if cause.entity.kind is EntityKind.SERVICE:
-            departures = list(self._departures(cause.entity.name))
+            departures = list(bearing_on(cause.entity.name, self._case, self._settings))
         else:
             flawed = cause.flaw.object if cause.flaw else None
             departures = [one for one in self._case.departures if str(one.object) == flawed]
         changes: list[Evidence] = list(map(wording.departure_evidence, departures[:_MOST_CHANGES]))
         return replace(cause, evidence=[*cause.evidence[:1], *changes, *cause.evidence[1:]])
+
+
+def bearing_on(name: str, case: Case, settings: KubernetesSettings) -> Iterator[Departure]:
+    """The latest change before the onset first; then what is untried, or not as declared."""
+    recent = list(_recent(name, case, nanoseconds(settings.change_lookback_s)))
+    yield from sorted(recent, key=lambda one: -one.since_ns)
+    for one in case.departures:
+        is_open = (one.on_trial and one.action != "deleted") or one.basis is Basis.DECLARED
+        if name in one.services and is_open and one not in recent:
+            yield one
+
+
+def _recent(name: str, case: Case, within_ns: int) -> Iterator[Departure]:
+    for one in case.departures:
+        if name in one.services and -_ONSET_SLACK_NS <= case.onset_ns - one.since_ns <= within_ns:
+            yield one

@@ -5,9 +5,12 @@ from hashlib import blake2b
 
 from rootward.analysis.blame import SYMPTOMS, UNKNOWN
 from rootward.analysis.topology import CallGraph
+from rootward.events.actions import Plan
 from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.cluster import Finding
 from rootward.events.incidents import Incident, Status
+from rootward.events.repairs import Stage
+from rootward.events.telemetry import LIVE
 from rootward.events.windows import Signal, SignalKind
 from rootward.observer import wording
 from rootward.observer.diagnosis import best_guess, diagnose, diagnose_as_published, rate
@@ -18,6 +21,7 @@ from rootward.times import DAY, iso, nanoseconds
 
 _MAX_ALERTS = 200  # of one incident; the largest webhooks are far larger than anyone reads
 _MAX_FINDINGS = 50
+_MAX_QUESTIONS = 20
 _SOLVED = 0.3  # confidence
 _FROM_LOGS = {SignalKind.LOG_ERRORS, SignalKind.LOG_BURST, SignalKind.BRUTE_FORCE}
 
@@ -27,14 +31,14 @@ class Casework:
 
     def __init__(self, state: StreamState, settings: Settings, now_ns: int) -> None:
         self._state, self._settings, self._now_ns = state, settings, now_ns
-        self._graph = CallGraph(state.topology, settings.incidents.pagerank_damping)
-        self._grouping = Grouping(state, self._graph, settings)
+        self.graph = CallGraph(state.topology, settings.incidents.pagerank_damping)
+        self._grouping = Grouping(state, self.graph, settings)
         self._published = {case.incident.id: case.incident for case in state.cases}
         self._resolved: list[Case] = []
 
     def take_focus(self, focus_ns: int) -> None:
         title = f"No change around {iso(focus_ns)} was large enough to blame"
-        self._reconsider(self._open("focus", title, focus_ns))
+        self.reconsider(self._open("focus", title, focus_ns))
 
     def take_signals(self) -> None:
         confirmed = [signal for signal in self._state.standing_signals() if signal.confirmed]
@@ -62,7 +66,7 @@ class Casework:
                 findings = [*case.findings, *fault]
             if findings[:_MAX_FINDINGS] != case.findings:
                 case.findings = findings[:_MAX_FINDINGS]
-                self._reconsider(case)
+                self.reconsider(case)
 
     def _open_for(self, finding: Finding) -> Case:
         since_ns = self._state.cluster.noticed[finding.key].first_ns
@@ -73,7 +77,7 @@ class Casework:
         into.alerts |= case.alerts
         into.findings = into.findings + [one for one in case.findings if one not in into.findings]
         case.signals, case.alerts = {}, {}
-        self._resolve(case, f"it has the same cause as {into.incident.id}")
+        self.resolve(case, f"it has the same cause as {into.incident.id}")
 
     def take_alert(self, alert: Alert) -> None:
         state, fingerprint = self._state, alert.fingerprint
@@ -96,7 +100,23 @@ class Casework:
         if case and (known or len(case.alerts) < _MAX_ALERTS):
             # Grafana's test button never sends a resolution.
             case.alerts[fingerprint] = replace(alert, firing=alert.kind is not AlertKind.TEST)
-            self._reconsider(case)
+            self.reconsider(case)
+
+    def take_question(self, question: Alert) -> None:
+        if not (case := self._grouping.case_of_question(question.service)):
+            case = self._open(question.fingerprint, f"Asked: {question.summary:.200}", self._now_ns)
+            case.alerts[question.fingerprint] = question
+            self.reconsider(case)
+        asked = [*case.incident.questions.items(), (question.fingerprint, question.summary)]
+        case.incident = replace(case.incident, questions=dict(asked[-_MAX_QUESTIONS:]))
+
+    def resolve_as_repaired(self, case: Case, plan: Plan, how: str) -> None:
+        """Its signals take longer to end than the gate does to see it well."""
+        if any(one.key in self._state.cluster.harmful for one in case.findings):
+            return
+        well = {*plan.scope, *case.involved, *case.incident.affected}
+        self._state.recovered_ns |= dict.fromkeys(sorted(well), self._now_ns)
+        self.resolve(case, f"repaired ({plan.title}): {how}")
 
     def conclude(self, resolving: bool = True) -> list[Incident]:
         """Returns the incidents that changed."""
@@ -105,11 +125,14 @@ class Casework:
         for case in list(self._state.cases):
             if self._now_ns <= case.revise_until_ns:
                 self._diagnose(case)
-            case.incident = replace(case.incident, alerts=list(case.alerts.values()))
+            case.incident = replace(case.incident, alerts=list(case.told.values()))
             if standing & {*case.signals, *(one.key for one in case.findings)}:
                 case.calm_since_ns = None
             elif resolving:
                 self._resolve_if_over(case)
+        return self.changed()
+
+    def changed(self) -> list[Incident]:
         changed = []
         for case in (*self._state.cases, *self._resolved):
             if case.incident != self._published.get(case.incident.id):
@@ -132,11 +155,13 @@ class Casework:
             began_ns = min(case.incident.began_ns, signal.since_ns)
             case.incident = replace(case.incident, began_ns=began_ns)
         if is_first and not case.findings:
-            case.onset_ns = signal.since_ns
+            # A signal that outlived a repair has been woken by a new fault.
+            is_revived = signal.since_ns < self._state.recovered_ns.get(signal.service, 0)
+            case.onset_ns = signal.last_ns if is_revived else signal.since_ns
         # A leak or a drift passes its threshold long after the time at which it began.
         is_unsolved = all(cause.confidence < _SOLVED for cause in case.incident.causes)
         if focus_ns is None or began_near(signal, focus_ns) or is_unsolved:
-            self._reconsider(case, at_once=is_first)
+            self.reconsider(case, at_once=is_first)
 
     def _is_repeat(self, alert: Alert, known: Alert | None, past: Alert | None) -> bool:
         starts = [one.started_ns for one in (known, past) if one and one.started_ns is not None]
@@ -172,7 +197,7 @@ class Casework:
         self._state.cases.append(Case(incident, now_ns, began_ns))
         return self._state.cases[-1]
 
-    def _reconsider(self, case: Case, at_once: bool = True) -> None:
+    def reconsider(self, case: Case, at_once: bool = True) -> None:
         until_ns = self._now_ns + nanoseconds(self._settings.incidents.revise_s)
         case.revise_until_ns = max(case.revise_until_ns, until_ns)
         if at_once:  # what arrives next at this moment is grouped by the suspect
@@ -181,21 +206,36 @@ class Casework:
     def _diagnose(self, case: Case) -> None:
         state, signals = self._state, self._grouping.evidence_for(case)
         if self._settings.detection.method == "graphrca" and not case.findings:
-            diagnose_as_published(case, signals, state, self._graph, self._settings)
+            diagnose_as_published(case, signals, state, self.graph, self._settings)
         else:
-            diagnose(case, signals, state.cluster, self._graph, self._settings)
+            diagnose(case, signals, state.cluster, self.graph, self._settings)
             if state.focus_ns is not None and not case.incident.causes:
-                case.incident = replace(case.incident, causes=best_guess(self._graph))
+                case.incident = replace(case.incident, causes=best_guess(self.graph))
         rate(case, self._state.false_alarms)
 
     def _resolve_if_over(self, case: Case) -> None:
         """For a case none of whose signals stands."""
-        if case.alerts and not any(alert.firing for alert in case.alerts.values()):
-            self._resolve(case, "its alerts resolved")
+        if (
+            case.told
+            and not any(alert.firing for alert in case.told.values())
+            and self._may_end(case)
+        ):
+            self.resolve(case, "its alerts resolved")
         elif case.signals or case.findings:
             case.calm_since_ns = case.calm_since_ns or self._now_ns
-            if self._now_ns >= recovery_due(case, self._settings):
-                self._resolve(case, self._how_it_ended(case))
+            if self._now_ns >= recovery_due(case, self._settings) and self._may_end(case):
+                self.resolve(case, self._how_it_ended(case))
+
+    def _may_end(self, case: Case) -> bool:
+        """Not in the middle of a repair; and after one, silence is not recovery."""
+        work, agency = case.work, self._state.agency
+        attempt = agency.attempts.get(work.plan_id)
+        if work.is_stuck and self._now_ns - case.incident.updated_ns < DAY:
+            return False
+        if attempt and attempt.stage in (Stage.APPLYING, Stage.UNDOING) and not work.given_up:
+            return False
+        level = agency.levels.get(case.suspect)
+        return not (work.changed_ns and level) or level.windows[-1].end_ns > work.changed_ns
 
     def _how_it_ended(self, case: Case) -> str:
         calm_ns, signals = case.calm_since_ns or self._now_ns, case.signals.values()
@@ -210,14 +250,20 @@ class Casework:
             return "it lasted so long that it is now the baseline; recovery was not seen"
         return "the telemetry is back to normal"
 
-    def _resolve(self, case: Case, resolution: str) -> None:
+    def resolve(self, case: Case, resolution: str) -> None:
         is_early = self._now_ns <= case.revise_until_ns or self._state.cluster.faults
         if self._state.focus_ns is not None and is_early:
             return  # the one incident must not close before the trouble asked about shows
         resolved_ns = max(self._now_ns, case.incident.opened_ns)
         case.incident = replace(
-            case.incident, status=Status.RESOLVED, resolved_ns=resolved_ns, resolution=resolution
+            case.incident,
+            status=Status.RESOLVED,
+            resolved_ns=resolved_ns,
+            resolution=resolution,
+            investigating=False,
         )
+        if self._state.stream == LIVE:
+            self._state.ended.append(case)
         self._state.cases.remove(case)
         self._resolved.append(case)
         for key in case.signals:

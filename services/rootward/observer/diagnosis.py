@@ -11,7 +11,8 @@ from rootward.analysis.slowness import is_slow_metric
 from rootward.analysis.topology import CallGraph
 from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.cluster import Finding, Precedence
-from rootward.events.incidents import Cause, Entity, EntityKind
+from rootward.events.incidents import Cause, Entity, EntityKind, Evidence
+from rootward.events.inquiries import Advice
 from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
 from rootward.observer import wording
 from rootward.observer.attribution import Attribution
@@ -20,6 +21,7 @@ from rootward.settings.model import Settings
 
 _EVIDENCE_FOR_EACH = 4
 _ALERT_ONLY_CONFIDENCE = 0.1
+_A_MODELS_CONFIDENCE = 0.4
 _A_REPEAT = 0.8
 
 
@@ -31,11 +33,16 @@ def diagnose(
     settings: Settings,
 ) -> None:
     most = settings.incidents.fault_tree_size
-    alerts = [alert for alert in case.alerts.values() if alert.kind is AlertKind.FAULT]
+    alerts = [alert for alert in case.told.values() if alert.kind is AlertKind.FAULT]
     suspects = rank(signals, graph, settings)[:most]
     causes = [_cause(suspect, alerts, graph) for suspect in suspects]
     causes += _causes_by_alert(alerts, {suspect.name for suspect in suspects}, graph)
     causes, headline = Attribution(case, cluster, graph, settings.kubernetes).rank(causes, suspects)
+    if advice := case.work.advice:
+        causes, headline = _advised(causes, headline, advice, graph, settings)
+    causes = [
+        replace(c, evidence=c.evidence + case.work.notes.get(c.entity.name, [])) for c in causes
+    ]
     symptoms = symptom_vector(_facts(suspects, case.findings, alerts))
     case.incident = replace(case.incident, causes=causes[:most], symptoms=symptoms)
     names = [_name_in_graph(cause.entity) for cause in causes[:most]]
@@ -57,11 +64,29 @@ def diagnose(
         affected = {name for name in suffering if below & (graph.below(name) | {name})}
         affected = (affected | case.flawed) - {top, causes[0].entity.name}
         headline = headline or wording.headline(suspects[0])
-        is_delay = not causes[0].flaw and suspects[0].signals[0].unit == "s"
+        is_delay = not causes[0].flaw and bool(suspects) and suspects[0].signals[0].unit == "s"
         title = wording.title(headline, tree[0].path, signals, is_delay)
         case.incident = replace(
             case.incident, title=title, fault_tree=tree, affected=sorted(affected)
         )
+
+
+def _advised(
+    causes: list[Cause], headline: str, advice: Advice, graph: CallGraph, settings: Settings
+) -> tuple[list[Cause], str]:
+    """A model's cause comes first only where the rules have none that is sure enough to act on."""
+    entity = Entity(EntityKind.SERVICE, advice.service, graph.topology.namespace_of(advice.service))
+    said = [Evidence("model", advice.claim), *(Evidence("probes", one) for one in advice.citations)]
+    own = [one for cause in causes if cause.entity == entity for one in cause.evidence]
+    others = [cause for cause in causes if cause.entity != entity]
+    if causes and causes[0].confidence >= settings.agent.min_confidence:
+        if causes[0].entity == entity:
+            return [replace(causes[0], evidence=own + said), *others], headline
+        cause = Cause(entity, advice.kind or UNKNOWN, _ALERT_ONLY_CONFIDENCE, said + own)
+        return [others[0], cause, *others[1:]], headline
+    confidence = max([_A_MODELS_CONFIDENCE, *(cause.confidence for cause in causes)])
+    cause = Cause(entity, advice.kind or UNKNOWN, confidence, said + own)
+    return [cause, *others], f"a model suspects {advice.service}"
 
 
 def _facts(

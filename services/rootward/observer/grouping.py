@@ -107,6 +107,8 @@ class Grouping:
 
     def is_ripe(self, signal: Signal) -> bool:
         """Whether a confirmed signal should now open or join an incident."""
+        if signal.last_ns < self._state.recovered_ns.get(signal.service, 0):
+            return False
         if signal.faint:  # a few failures are news only after a change
             departures = self._state.cluster.departures
             names = {signal.service, signal.subject}
@@ -135,7 +137,24 @@ class Grouping:
         cases = sorted(self._state.cases, key=lambda case: case.suspect != alert.service)
         return next((case for case in cases if self._takes_alert(case, alert)), None)
 
+    def case_of_question(self, service: str) -> Case | None:
+        """The worst fault going on, of those that `service` suffers from if one is named."""
+        concerned = {service, *self._graph.below(service)}
+        cases = [
+            case
+            for case in self._state.cases
+            if (case.signals or case.findings) and not case.is_calm
+            if not service or concerned & case.involved or service in case.incident.affected
+        ]
+        return max(cases, key=lambda one: (one.suspect == service, one.severity.rank), default=None)
+
     def evidence_for(self, case: Case) -> list[Signal]:
+        """With what probes found where the detector has said nothing of the kind."""
+        seen = self._seen_around(case)
+        said = {(one.service, one.kind) for one in seen}
+        return seen + [c for c in case.work.clues.values() if (c.service, c.kind) not in said]
+
+    def _seen_around(self, case: Case) -> list[Signal]:
         """The case's own signals, and weaker ones from the same time and part of the graph."""
         if case.is_about_monitoring:
             return []

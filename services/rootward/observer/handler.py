@@ -8,13 +8,15 @@ from rootward.analysis.frontier import EndedStreams
 from rootward.events.alerts import Alert, Focus
 from rootward.events.cluster import ClusterUpdate
 from rootward.events.handler import Handler
+from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback
 from rootward.events.windows import Report
+from rootward.observer.agent.agent import AgentEvent
 from rootward.observer.state import StreamState
 from rootward.observer.timeline import Timeline
 from rootward.settings.model import Settings
 
-Observation = Report | Alert | Focus | Feedback | ClusterUpdate
+Observation = Report | Alert | Focus | Feedback | ClusterUpdate | AgentEvent
 
 
 class Observer(Handler):
@@ -36,16 +38,20 @@ class Observer(Handler):
         if isinstance(event, Feedback):
             timeline.take_feedback(event)
             return []
-        if isinstance(event, Alert):
-            return timeline.take_alert(event)
-        if isinstance(event, ClusterUpdate):
-            return timeline.take_update(event)
-        # Of several revisions that one report brings, only the last is worth sending.
-        changed = {incident.id: incident for incident in timeline.take_report(event)}
+        if isinstance(event, Report):
+            made = [*timeline.take_report(event), *timeline.work(0)]
+        elif isinstance(event, Alert):
+            made = [*timeline.take_alert(event), *timeline.work(event.time_ns)]
+        elif isinstance(event, ClusterUpdate):
+            made = [*timeline.take_update(event), *timeline.work(event.time_ns)]
+        else:
+            made = timeline.work(event.time_ns, event)
         if state.frontier.final:
             del self._streams[event.stream], self._ledgers[event.stream]
             self._ended.add(event.stream)
-        return list(changed.values())
+        # Of several revisions that one event brings, only the last is worth sending.
+        incidents = {one.id: one for one in made if isinstance(one, Incident)}
+        return [*incidents.values(), *(one for one in made if not isinstance(one, Incident))]
 
     def _ledger(self, stream: str) -> Ledger:
         return self._ledgers.setdefault(stream, Ledger(stream))

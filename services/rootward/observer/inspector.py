@@ -26,6 +26,13 @@ class Inspector:
     def __init__(self, state: StreamState, ledger: Ledger, settings: Settings) -> None:
         self._state, self._known, self._ledger = state, state.cluster, ledger
         self._settings = settings
+        self._cluster: Cluster | None = None
+
+    def cluster(self) -> Cluster:
+        if self._cluster is None:
+            picture = self._ledger.picture(self._known.judged_ns, self._known.coverage)
+            self._cluster = Cluster(picture, self._settings.kubernetes)
+        return self._cluster
 
     def take(self, update: ClusterUpdate) -> list[Change] | None:
         """The changes since the cluster was last judged; None if it was not judged now."""
@@ -34,7 +41,7 @@ class Inspector:
         if not update.settled or now_ns < known.next_look_ns:
             return None
         picture = self._ledger.picture(now_ns, known.coverage, update.only_look)
-        cluster = Cluster(picture, self._settings.kubernetes)
+        cluster = self._cluster = Cluster(picture, self._settings.kubernetes)
         known.next_look_ns = now_ns + len(picture.objects) * SECOND // _OBJECTS_A_SECOND
         known.judged_ns = now_ns
         changes = [change for step in known.coverage.steps if (change := self._book(step, cluster))]
@@ -79,6 +86,7 @@ class Inspector:
                 believed.append(finding)
         believed.sort(key=inspection.order)
         known.noticed = noticed
+        known.harmful = {one.key: one.entity.name for one in found if one.harmful}
         known.faults = inspection.faults([one for one in believed if one.harmful], cluster)
         known.doubts = [one for one in believed if not one.harmful]
         for name in (n for one in found if one.harmful for n in (one.entity.name, *one.victims)):

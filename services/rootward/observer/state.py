@@ -12,6 +12,7 @@ from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.cluster import Finding
 from rootward.events.incidents import Incident
 from rootward.events.windows import ServiceReport, Signal
+from rootward.observer.agent.state import QUESTION, Agency, Work
 
 
 @dataclass
@@ -42,6 +43,12 @@ class Case:
     suspect: str = ""
     severity: Severity = Severity.LOW  # the worst so far, whatever people said of its like
     peak: Peak = field(default_factory=Peak)  # of the graphrca method
+    work: Work = field(default_factory=Work)
+
+    @property
+    def told(self) -> dict[str, Alert]:
+        """Its real alerts, without those that stand for questions."""
+        return {key: one for key, one in self.alerts.items() if one.origin != QUESTION}
 
     @property
     def is_about_monitoring(self) -> bool:
@@ -86,6 +93,7 @@ class ClusterKnowledge:
     doubts: list[Finding] = field(default_factory=list)
     departures: list[Departure] = field(default_factory=list)
     unwell_ns: dict[str, int] = field(default_factory=dict)
+    harmful: dict[str, str] = field(default_factory=dict)  # believed yet or not: key to entity
     held: bool = False
 
 
@@ -109,6 +117,9 @@ class StreamState:
     standing: dict[str, list[Signal]] = field(default_factory=dict)
     sightings: dict[str, Sighting] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
+    ended: list[Case] = field(default_factory=list)  # live, until their work is wound up
+    recovered_ns: dict[str, int] = field(default_factory=dict)  # by service, after a repair
+    agency: Agency = field(default_factory=Agency)
 
     def standing_signals(self) -> list[Signal]:
         return [signal for _, signals in sorted(self.standing.items()) for signal in signals]

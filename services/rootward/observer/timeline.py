@@ -15,6 +15,8 @@ from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
 from rootward.events.windows import NODE_PREFIX, Report, ServiceReport, SignalKind
+from rootward.observer.agent.agent import Agent, AgentEvent
+from rootward.observer.agent.health import learn_levels
 from rootward.observer.casework import Casework, recovery_due
 from rootward.observer.inspector import Inspector
 from rootward.observer.state import Sighting, StreamState
@@ -35,7 +37,21 @@ def _as_node(report: ServiceReport) -> tuple[str, ServiceReport]:
 class Timeline:
     def __init__(self, state: StreamState, ledger: Ledger, settings: Settings) -> None:
         self._state, self._settings = state, settings
-        self._inspector = Inspector(state, ledger, settings)
+        self._ledger, self._inspector = ledger, Inspector(state, ledger, settings)
+
+    def work(self, now_ns: int, event: AgentEvent | None = None) -> list[object]:
+        """Only live: a replay's incidents are history, and never probed or repaired."""
+        state, windows = self._state, self._settings.windows
+        if state.stream != LIVE:
+            return []
+        # Where no event tells the time, the watermark is a known way behind it.
+        now_ns = now_ns or state.frontier.through_ns + nanoseconds(
+            windows.lateness_s + windows.skew_s
+        )
+        agent = Agent(state, self._ledger, self._inspector.cluster, now_ns, self._settings)
+        if event:
+            agent.take(event)
+        return agent.act()
 
     def take_update(self, update: ClusterUpdate) -> list[Change | Incident]:
         """Live, at once. A recording's cluster explains its telemetry, and so comes after it."""
@@ -110,6 +126,8 @@ class Timeline:
         fresh = {name: report.signals for name, report in reports.items()}
         for report in reports.values():
             state.topology.learn(report)
+        if state.stream == LIVE:
+            learn_levels(state, reports.values(), self._settings)
         if detection.method == "graphrca":
             fresh = state.graphrca.observe(reports, state.standing, self._settings)
         elif SignalKind.SILENCE not in detection.disabled_signals:
@@ -156,6 +174,7 @@ class Timeline:
         }
         oldest_ns = now_ns - nanoseconds(self._settings.incidents.lookback_s)
         state.sightings = {k: one for k, one in state.sightings.items() if one.last_ns >= oldest_ns}
+        state.recovered_ns = {n: ns for n, ns in state.recovered_ns.items() if now_ns - ns < DAY}
 
         casework = Casework(state, self._settings, now_ns)
         if state.focus_ns is not None and not state.focus_opened and state.focus_ns <= now_ns:

@@ -6,7 +6,7 @@ from rootward.analysis.blame import ERRORS, SATURATION, SYMPTOMS
 from rootward.analysis.ranking import Suspect
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.incidents import Evidence
-from rootward.events.windows import NODE_PREFIX, START, Signal, SignalKind
+from rootward.events.windows import NODE_PREFIX, PROBED, START, Signal, SignalKind
 from rootward.times import clock
 
 _METRIC_FACT = "{subject} of {instance} reached {after}"
@@ -101,6 +101,7 @@ def signal_evidence(signal: Signal) -> Evidence:
     any_error = (
         signal.kind in (SignalKind.LOG_ERRORS, SignalKind.LOG_BURST) and not signal.facet.strip()
     )
+    is_probed = signal.facet.startswith(PROBED)
     calls = f"calls from {signal.service} to {signal.subject}"
     fact = (_METRIC_FACT if is_metric else _FACTS[signal.kind]).format(
         callers=calls if signal.subject else f"requests to {signal.service}",
@@ -111,7 +112,7 @@ def signal_evidence(signal: Signal) -> Evidence:
         novelty="errors"
         if any_error
         else "error pattern"
-        if signal.before
+        if signal.before or is_probed
         else "new error pattern",
         operation=signal.step or "requests",
         events=signal.events,
@@ -119,7 +120,9 @@ def signal_evidence(signal: Signal) -> Evidence:
         after=quantity(signal.after, signal.unit),
     )
     usual = "" if signal.kind is SignalKind.BRUTE_FORCE else "; no earlier data"
-    if signal.before is not None:
+    if is_probed:
+        usual = "; found by a probe, with no baseline"
+    elif signal.before is not None:
         usual = f"; {quantity(signal.before, signal.unit)} before"
     text = f"{fact} since {clock(signal.since_ns)} UTC{usual}"
     if signal.instance and source != "metrics":

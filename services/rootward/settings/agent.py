@@ -36,6 +36,3 @@ class AgentSettings(Section):
         default="reward", description="fixed runs every probe before any repair, for comparison."
     )
     remember_fixes: bool = Field(default=True, description="Try first what has worked before.")
-    planner: Literal["rules", "restart"] = Field(
-        default="rules", description="restart only restarts what is unwell, for comparison."
-    )

@@ -8,7 +8,6 @@ from rootward.analysis.redaction import REDACTED, redact
 from rootward.events.incidents import FieldChange
 from rootward.events.objects import AnyObject, Scalar
 
-MOST_SHOWN = 20
 _LONGEST_VALUE = 300
 # Chosen by the cluster, and anew when an object is made again.
 _ASSIGNED = re.compile(
@@ -56,9 +55,9 @@ def _is_same(path: str, one: Scalar, other: Scalar, is_described: bool) -> bool:
     return str(one).strip() == str(other).strip()
 
 
-def shown(paths: list[str], before: Fields, after: Fields) -> list[FieldChange]:
+def shown(paths: list[str], before: Fields, after: Fields, *, most: int = 20) -> list[FieldChange]:
     diff = []
-    for path in paths[:MOST_SHOWN]:
+    for path in paths[:most]:
         old, new = (_text(fields[path]) if path in fields else None for fields in (before, after))
         if old and new and "\n" in old + new:
             old, new = _lines_only_in(old, new), _lines_only_in(new, old)

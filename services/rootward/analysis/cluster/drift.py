@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from math import inf
 
 from rootward.analysis.cluster.diffs import changed_paths, drifted_paths, shown
 from rootward.analysis.cluster.ledger import Tracked
+from rootward.analysis.cluster.quantities import amount
 from rootward.analysis.cluster.reach import apps_under
 from rootward.analysis.cluster.view import Cluster
 from rootward.events.incidents import FieldChange
@@ -44,6 +46,11 @@ class Departure:
     @property
     def is_release(self) -> bool:
         return self.action == "changed" and any(map(_RELEASE.search, self.paths))
+
+    @property
+    def cuts_cpu(self) -> bool:
+        limits = (one for one in self.diff if one.field.endswith(".limits.cpu"))
+        return any((amount(one.after) or inf) < (amount(one.before) or inf) for one in limits)
 
 
 def action_of(before: AnyObject | None, after: AnyObject | None) -> str:

@@ -6,14 +6,13 @@ from typing import Any
 
 from rootward.analysis.cluster.fields import flatten
 from rootward.events import objects as model
-from rootward.events.objects import AnyObject, Ref, Scalar
+from rootward.events.objects import MAX_VALUE, AnyObject, Ref, Scalar
 from rootward.formats.cluster import network
 from rootward.formats.cluster import values as v
 from rootward.formats.cluster.pods import container_statuses, pod_spec
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job")
 NOT_NAMESPACED = ("Node", "Namespace", "PersistentVolume", "StorageClass", "ClusterRoleBinding")
-MAX_VALUE = 16_384  # of a ConfigMap's key
 _MAX_ANNOTATION = 1024
 _MAX_MESSAGE = 2000
 # It repeats the whole object, a Secret's values included.
@@ -87,10 +86,13 @@ def _workload(document: v.Json) -> v.Json:
         ready = v.number(document, "status.readyReplicas")
         available = v.number(document, "status.availableReplicas", ready)
         updated = v.number(document, "status.updatedReplicas")
+    seen = v.number(document, "status.observedGeneration")
+    is_unseen = seen < v.number(document, "metadata.generation")
     return {
         "desired": desired,
         "available": available,
         "updated": updated,
+        "rolling": is_unseen or updated < max(desired, v.number(document, "status.replicas")),
         "selector": v.selector(document, "spec.selector"),
         "pod_labels": v.mapping(document, "spec.template.metadata.labels"),
         "template": pod_spec(v.at(document, "spec.template.spec")),
