@@ -35,16 +35,18 @@ class RunbookActions:
         self._reported: list[str] = []
 
     def offers(self) -> list[RunbookOffer]:
-        """Never raises. What is left out is logged once, and `problems` says why."""
-        actions, problems = self._read()
+        """Never raises. Why an action is left out is logged, once."""
+        offers, problems = self.survey()
         for problem in problems:
             if problem not in self._reported:
                 log.warning("runbook actions are left out: %s", problem)
         self._reported = problems
-        return [one.offer for one in actions.values()]
+        return offers
 
-    def problems(self) -> list[str]:
-        return self._read()[1]
+    def survey(self) -> tuple[list[RunbookOffer], list[str]]:
+        """The offers, and what is wrong with the files that make none."""
+        actions, problems = self._read()
+        return [one.offer for one in actions.values()], problems
 
     def prepare(self, action: RunAction) -> Prepared:
         """Makes the action's read, and changes nothing. Raises BadInput or Unavailable."""

@@ -13,30 +13,30 @@ from rootward.errors import BadInput
 from rootward.settings.load import load
 
 
-def _ask(options: Namespace, method: str, path: str, body: object = None, **query: Any) -> Any:
-    given = {name: _typed(str(value)) for name, value in query.items() if value is not None}
+def request(options: Namespace, method: str, path: str, body: object = None, **query: Any) -> Any:
+    given = {name: typed(str(value)) for name, value in query.items() if value is not None}
     settings = load(os.environ)
     token = settings.token.get_secret_value() if settings.token else None
     with closing(Api(options.url or settings.url, token)) as api:
         return api.request(method, path, params=given, json=body)
 
 
-def _typed(argument: str) -> str:
+def typed(argument: str) -> str:
     """Bytes that are not UTF-8 reach Python as surrogates, which cannot be sent."""
     return os.fsencode(argument).decode(errors="replace")
 
 
-def _path_of(incident_id: str) -> str:
-    return f"/api/incidents/{quote(_typed(incident_id), safe='')}"
+def path_of(incident_id: str) -> str:
+    return f"/api/incidents/{quote(typed(incident_id), safe='')}"
 
 
 def incidents(options: Namespace) -> None:
     query = {"status": options.status, "stream": options.stream, "limit": options.limit}
-    page = _ask(options, "GET", "/api/incidents", **query)
+    page = request(options, "GET", "/api/incidents", **query)
     if options.json:
         print_json(page)
     elif page["incidents"]:
-        print_list(page["incidents"])
+        print_list(page["incidents"], options.url)
     else:
         print("No incidents.")
     if page["next"]:
@@ -44,23 +44,26 @@ def incidents(options: Namespace) -> None:
 
 
 def show(options: Namespace) -> None:
-    incident = _ask(options, "GET", _path_of(options.id))
-    (print_json if options.json else print_incident)(incident)
+    incident = request(options, "GET", path_of(options.id))
+    if options.json:
+        print_json(incident)
+    else:
+        print_incident(incident, options.url)
 
 
 def feedback(options: Namespace) -> None:
     said = {name: getattr(options, name) for name in ("verdict", "cause", "fix")}
-    body = {name: _typed(text) for name, text in said.items() if text is not None}
+    body = {name: typed(text) for name, text in said.items() if text is not None}
     if not body:
         raise BadInput("give at least one of --verdict, --cause and --fix")
-    incident = _ask(options, "POST", f"{_path_of(options.id)}/feedback", body)
+    incident = request(options, "POST", f"{path_of(options.id)}/feedback", body)
     (print_json if options.json else print_outcome)(incident)
 
 
 def logs(options: Namespace) -> None:
     names = "service", "stream", "since", "until", "limit"
     filters = {name: getattr(options, name) for name in names}
-    found = _ask(options, "GET", "/api/logs", q=" ".join(options.query), **filters)
+    found = request(options, "GET", "/api/logs", q=" ".join(options.query), **filters)
     if options.json:
         print_json(found)
     elif not found["hits"]:
@@ -74,7 +77,7 @@ def logs(options: Namespace) -> None:
 
 def dead_letters(options: Namespace) -> None:
     method, path = ("POST", "/resend") if options.resend else ("GET", "")
-    reply = _ask(options, method, f"/api/dead-letters{path}")
+    reply = request(options, method, f"/api/dead-letters{path}")
     if options.json:
         print_json(reply)
     elif options.resend:

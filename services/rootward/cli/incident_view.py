@@ -1,19 +1,14 @@
 """Prints incidents and logs, given in the API's shape, for a person at a terminal."""
 
-import sys
 from collections.abc import Sequence
-from io import TextIOWrapper
 from textwrap import shorten
-from typing import Any
 
-from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
-from rich.text import Text
 
-from rootward.cli.text import one_line, printable
+from rootward.cli import repair_view
+from rootward.cli.page import Json, Page, moment, plain
+from rootward.cli.text import printable
 
-Json = dict[str, Any]
 _SEVERITY_STYLES = {"critical": "bold red", "high": "red", "medium": "yellow", "low": "cyan"}
 _LEVEL_STYLES = {"fatal": "bold red", "error": "red", "warning": "yellow"}
 _VERDICTS = {
@@ -24,45 +19,8 @@ _VERDICTS = {
 _SECTION_LINES = 12
 
 
-def _console() -> Console:
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    # Into a pipe, nothing is wrapped: a line of evidence stays one line for grep.
-    return Console(width=None if sys.stdout.isatty() else 10_000, highlight=False)
-
-
-def _text(*parts: str | tuple[str, str]) -> Text:
-    """Plain text, never markup."""
-    styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    return Text("  ").join(Text(one_line(text), style) for text, style in styled if text)
-
-
-def _moment(text: str) -> str:
-    return text[:19].replace("T", " ")
-
-
 def _severity(incident: Json) -> tuple[str, str]:
     return incident["severity"].upper(), _SEVERITY_STYLES.get(incident["severity"], "")
-
-
-class _Page:
-    def __init__(self) -> None:
-        self.console = _console()
-
-    def line(self, indent: int, *parts: str | tuple[str, str]) -> None:
-        self._put(indent, _text(*parts))
-
-    def heading(self, text: str, note: str = "") -> None:
-        self.console.print()
-        self.line(2, (text, "bold"), (note, "dim"))
-
-    def block(self, indent: int, lines: Sequence[str]) -> None:
-        """Keeps each line's own spaces, which a command in a runbook may need."""
-        for line in lines:
-            self._put(indent, Text(printable(line.expandtabs(4))))
-
-    def _put(self, indent: int, text: Text) -> None:
-        self.console.print(Padding(text, (0, 0, 0, indent), expand=False))
 
 
 def _name(entity: Json) -> str:
@@ -70,10 +28,12 @@ def _name(entity: Json) -> str:
     return name if entity["kind"] == "service" else f"{entity['kind']} {name}"
 
 
-def print_incident(incident: Json) -> None:
+def print_incident(incident: Json, url: str | None = None) -> None:
     """What memory adds is shown if it is there: `analyze` has none."""
-    page = _Page()
+    page = Page()
     _diagnosis(page, incident)
+    repair_view.repairs(page, incident, url)
+    repair_view.audit_trail(page, incident.get("audit", []))
     _logs(page, incident)
     _similar(page, incident.get("similar", []))
     _runbooks(page, incident.get("runbooks", []))
@@ -82,14 +42,18 @@ def print_incident(incident: Json) -> None:
     page.console.print()
 
 
-def _diagnosis(page: _Page, incident: Json) -> None:
+def _diagnosis(page: Page, incident: Json) -> None:
     console, line = page.console, page.line
     line(0, _severity(incident), (incident["title"], "bold"))
-    times = f"began {_moment(incident['began_at'])} UTC, opened {_moment(incident['opened_at'])}"
+    times = f"began {moment(incident['began_at'])} UTC, opened {moment(incident['opened_at'])}"
     line(0, (incident["id"], "dim"), incident["status"], (times, "dim"))
     if incident["resolved_at"]:
-        line(0, (f"resolved {_moment(incident['resolved_at'])}: {incident['resolution']}", "green"))
+        line(0, (f"resolved {moment(incident['resolved_at'])}: {incident['resolution']}", "green"))
     _outcome(page, 0, incident.get("outcome"))
+    for question in incident["questions"].values():
+        line(0, ("asked:", "dim"), question)
+    if incident["investigating"]:
+        line(0, ("still investigating: the causes may change", "yellow"))
     if incident["affected"]:
         line(0, f"affects {', '.join(incident['affected'])}")
     paths = {branch["path"][-1]: branch["path"] for branch in incident["fault_tree"]}
@@ -112,7 +76,7 @@ def _diagnosis(page: _Page, incident: Json) -> None:
         line(2, f"alert {alert['name']}", alert["status"], alert["summary"], (alert["url"], "dim"))
 
 
-def _outcome(page: _Page, indent: int, outcome: Json | None) -> None:
+def _outcome(page: Page, indent: int, outcome: Json | None) -> None:
     if not outcome:
         return
     if verdict := _VERDICTS.get(outcome["verdict"]):
@@ -122,7 +86,7 @@ def _outcome(page: _Page, indent: int, outcome: Json | None) -> None:
             page.line(indent, (f"{label}: {text}", "green"))
 
 
-def _logs(page: _Page, incident: Json) -> None:
+def _logs(page: Page, incident: Json) -> None:
     if summary := incident.get("log_summary"):
         page.heading("Summary of the logs", f"by {summary['model'] or 'a model'}")
         page.block(5, summary["text"].splitlines())
@@ -131,12 +95,12 @@ def _logs(page: _Page, incident: Json) -> None:
         page.block(5, logs["text"].splitlines())
 
 
-def _similar(page: _Page, similar: Sequence[Json]) -> None:
+def _similar(page: Page, similar: Sequence[Json]) -> None:
     if similar:
         page.heading("Similar incidents")
     for one in similar:
         replay = "[replay]" if one["replay"] else ""
-        when = f"{one['id']}, {_moment(one['opened_at'])}"
+        when = f"{one['id']}, {moment(one['opened_at'])}"
         page.line(5, f"{one['similarity']:.0%}", (replay, "dim"), one["title"], (when, "dim"))
         if cause := one["cause"]:
             page.line(10, f"blamed {_name(cause['entity'])}", cause["kind"])
@@ -145,7 +109,7 @@ def _similar(page: _Page, similar: Sequence[Json]) -> None:
             page.line(10, (f"{one['resolution'] or one['status']}; no fix was recorded", "dim"))
 
 
-def _runbooks(page: _Page, runbooks: Sequence[Json]) -> None:
+def _runbooks(page: Page, runbooks: Sequence[Json]) -> None:
     if runbooks:
         page.heading("Runbooks")
     for one in runbooks:
@@ -158,19 +122,19 @@ def _runbooks(page: _Page, runbooks: Sequence[Json]) -> None:
 
 
 def print_outcome(incident: Json) -> None:
-    page = _Page()
+    page = Page()
     page.line(0, f"Recorded for {incident['id']}:", incident["title"])
     _outcome(page, 2, incident["outcome"])
 
 
 def print_logs(hits: Sequence[Json]) -> None:
     """The further lines of a record are indented, so none can pass for a record of its own."""
-    console = _console()
+    console = Page().console
     for hit in hits:
         first, *further = hit["body"].splitlines() or [""]
         level = "" if hit["level"] == "unknown" else hit["level"].upper()
-        text = _text(
-            (_moment(hit["time"]), "dim"),
+        text = plain(
+            (moment(hit["time"]), "dim"),
             ("" if hit["stream"] == "live" else "[replay]", "dim"),
             (hit["service"], "cyan"),
             (level, _LEVEL_STYLES.get(hit["level"], "")),
@@ -194,17 +158,26 @@ def _note(incident: Json) -> str:
     return f"({'; '.join(filter(None, notes))})" if any(notes) else ""
 
 
-def print_list(incidents: Sequence[Json]) -> None:
+def print_list(incidents: Sequence[Json], url: str | None = None) -> None:
+    """Under the table comes whatever waits for a person."""
     table = Table(box=None, pad_edge=False)
     for heading in ("ID", "SEVERITY", "STATUS", "OPENED (UTC)"):
         table.add_column(heading, no_wrap=True)
     table.add_column("WHAT IS WRONG", overflow="fold")
     for one in incidents:
         table.add_row(
-            _text(one["id"]),
-            _text(_severity(one)),
-            _text(one["status"]),
-            _text(_moment(one["opened_at"])),
-            _text(("[replay]" if one["replay"] else "", "dim"), one["title"], (_note(one), "dim")),
+            plain(one["id"]),
+            plain(_severity(one)),
+            plain(one["status"]),
+            plain(moment(one["opened_at"])),
+            plain(("[replay]" if one["replay"] else "", "dim"), one["title"], (_note(one), "dim")),
         )
-    _console().print(table)
+    page = Page()
+    page.console.print(table)
+    for one in incidents:
+        waiting = [repair for repair in one["repairs"] if repair["stage"] == "awaiting_approval"]
+        escalation = one["escalation"] if one["status"] == "escalated" else None
+        if waiting or escalation:
+            page.console.print()
+            page.line(0, (one["id"], "bold"), one["title"])
+            repair_view.repairs(page, {**one, "repairs": waiting, "escalation": escalation}, url)

@@ -3,7 +3,8 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from math import inf
 from pathlib import Path
@@ -34,6 +35,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would complain once more at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (seconds := float(text.removesuffix("s"))) < inf:
+            return seconds
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
 
 
 def _speed(text: str) -> float | None:
@@ -72,7 +80,7 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("--json", action="store_true", help="print JSON")
         return sub
 
-    sub = command("demo", "demo:run", "break a small shop and watch the diagnosis")
+    sub = command("demo", "demo:run", "break a small shop and watch its diagnosis and repair")
     sub.add_argument("--keep", action="store_true", help="leave everything running")
     sub.add_argument("--fault", choices=FAULTS, default=next(iter(FAULTS)), help="what to break")
     sub.add_argument("--port", type=int, default=0, help="Rootward's port (default: a free one)")
@@ -143,8 +151,42 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("show", "client:show", "print one incident with its evidence", client=True)
     sub.add_argument("id", metavar="ID")
 
+    _add_repair_commands(command)
+
     sub = command("dead-letters", "client:dead_letters", "list events that failed", client=True)
     sub.add_argument("--resend", action="store_true", help="send them all again")
 
     command("config", "config:run", "print the effective settings")
     return parser
+
+
+def _add_repair_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    def wait(sub: argparse.ArgumentParser, seconds: int, what: str) -> None:
+        does = f"most seconds to wait for {what} (default: {seconds})"
+        sub.add_argument("--wait", metavar="S", type=_seconds, default=seconds, help=does)
+
+    sub = command("ask", "repairs:ask", "have a question investigated", client=True)
+    sub.add_argument("text", metavar="TEXT", nargs="+", help='such as "why is checkout slow?"')
+    wait(sub, 60, "the answer")
+
+    for name, does in {
+        "approve": "let the repair that waits go ahead",
+        "reject": "turn down the repair that waits",
+        "undo": "revert an incident's last repair",
+        "stop": "stop all repairs",
+        "resume": "let repairs go on after a stop",
+    }.items():
+        sub = command(name, f"repairs:{name}", does, client=True)
+        sub.add_argument("--by", metavar="NAME", help="for the audit (default: your login name)")
+        if name in ("approve", "reject", "undo"):
+            sub.add_argument("id", metavar="ID", help="the incident")
+            sub.add_argument("--plan", help="only the plan with this id or digest")
+            wait(sub, 15, "the executor")
+        if name == "approve":
+            sub.add_argument("--yes", "-y", action="store_true", help="do not ask")
+
+    sub = command("actions", "repairs:actions", "check and list runbook action files")
+    sub.add_argument(
+        "folder", metavar="FOLDER", nargs="?", type=Path, help="default: repair.actions"
+    )
+    sub.add_argument("--json", action="store_true", help="print JSON")

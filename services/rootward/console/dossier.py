@@ -14,6 +14,7 @@ from rootward.errors import RootwardError
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback
 from rootward.formats.incident_json import incident_json
+from rootward.formats.repair_json import audit_json
 from rootward.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -46,12 +47,16 @@ class Dossiers:
         feedback = part("outcome", lambda: self._store.feedback(incident.id))
         return {
             **incident_json(incident, feedback),
+            "audit": part("audit", lambda: self._audit(incident), []),
             "similar": part("similar", lambda: self._similar(incident), []),
             "runbooks": part("runbooks", lambda: self._runbooks(incident, feedback), []),
             "logs": part("logs", lambda: self._logs(incident)),
             "log_summary": part("log_summary", lambda: self._log_summary(incident)),
             "unavailable": unavailable,
         }
+
+    def _audit(self, incident: Incident) -> list[Json]:
+        return list(map(audit_json, self._store.audit(incident.id)))
 
     def _similar(self, incident: Incident) -> list[Json]:
         if not (incident.symptoms and self._settings.memory.recalled):

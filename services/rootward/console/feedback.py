@@ -5,20 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from threading import Lock
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.requests import ClientDisconnect, Request
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import Request
 
 from rootward.adapters.publisher import Publisher
 from rootward.adapters.store import Store
-from rootward.errors import BadInput, TooLarge, Unavailable
+from rootward.console.bodies import MAX_CHARACTERS, body_of
+from rootward.errors import BadInput, Unavailable
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
-from rootward.formats.text import quoted
-from rootward.web.errors import UnsupportedMedia, media_type
 
-MAX_CHARACTERS = 10_000
-_MAX_BODY_BYTES = 2**18
-_EXAMPLE = '{"verdict": "right", "fix": "rolled back"}'
+_EXAMPLE = '{"verdict": "wrong", "cause": "DNS", "fix": "rolled back"}'
 # How long an answer waits for the indexer, so that the next page shows what was said.
 WAITS_FOR_STORE_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.6, 1.0)
 
@@ -34,24 +31,7 @@ class Remarks(BaseModel):
 
 
 async def remarks_in(request: Request) -> Remarks:
-    # Another site's page cannot send this type without the browser asking first.
-    if media_type(request) != "application/json":
-        raise UnsupportedMedia(f"send Content-Type: application/json, and a body like {_EXAMPLE}")
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _MAX_BODY_BYTES:
-                raise TooLarge(f"cause and fix may have {MAX_CHARACTERS} characters each")
-        remarks = Remarks.model_validate_json(body)
-    except ClientDisconnect as error:
-        raise BadInput("the connection closed before the body was complete") from error
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = quoted(str(first["loc"][0])) if first["loc"] else "the body"
-        raise BadInput(
-            f"{where}: {first['msg']}; send verdict, cause or fix, as in {_EXAMPLE}"
-        ) from None
+    remarks = await body_of(request, Remarks, _EXAMPLE)
     if not remarks.model_dump(exclude_none=True):
         raise BadInput(f"give at least one of verdict, cause and fix, as in {_EXAMPLE}")
     return remarks

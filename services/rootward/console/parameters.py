@@ -1,14 +1,24 @@
-"""The values in a query string. Each error names its parameter."""
+"""The values in a path or query string. Each error names its parameter."""
 
 from enum import StrEnum
 from typing import TypeVar
 
+from fastapi import HTTPException
+
+from rootward.adapters.store import Store
 from rootward.errors import BadInput
+from rootward.events.incidents import Incident
 from rootward.formats.moments import parse_moment_or_age
 from rootward.formats.text import quoted
 from rootward.formats.timestamps import zone_named
 
 Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def stored_incident(store: Store, incident_id: str) -> Incident:
+    if incident := store.incident(incident_id):
+        return incident
+    raise HTTPException(404, f"there is no incident {incident_id}; see /api/incidents")
 
 
 def choice(name: str, text: str | None, among: type[Choice]) -> Choice | None:

@@ -1,19 +1,19 @@
-"""The REST API: incidents, feedback, memory, and the events that could not be handled."""
+"""The REST API: incidents, feedback, repairs, memory, and the events that could not be handled."""
 
 import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException
+from fastapi import APIRouter, Depends
 
 from rootward.adapters.bus import Bus, Message
 from rootward.adapters.publisher import Publisher, decoder_for
 from rootward.adapters.store import Store
-from rootward.console import memory_routes
+from rootward.console import memory_routes, repair_routes
 from rootward.console.dossier import Dossiers
 from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
-from rootward.console.parameters import choice, number
-from rootward.events.incidents import Incident, Status
+from rootward.console.parameters import choice, number, stored_incident
+from rootward.events.incidents import Status
 from rootward.events.plumbing import DeadLetter
 from rootward.events.topics import Topic
 from rootward.formats.incident_json import incident_json
@@ -22,16 +22,17 @@ from rootward.times import iso
 
 
 def router(
-    store: Store, bus: Bus, settings: Settings, now_ns: Callable[[], int] = time.time_ns
+    store: Store,
+    bus: Bus,
+    settings: Settings,
+    now_ns: Callable[[], int] = time.time_ns,
+    key: bytes | None = None,
 ) -> APIRouter:
+    """`key` signs decisions. Without one, no repair can be approved here."""
     routes = memory_routes.router(store, settings, now_ns)
+    routes.include_router(repair_routes.router(store, Publisher(bus), settings, key, now_ns))
     dossiers, desk = Dossiers(store, settings), FeedbackDesk(store, Publisher(bus), now_ns)
     decoder = decoder_for([DeadLetter], bus)
-
-    def stored(incident_id: str) -> Incident:
-        if incident := store.incident(incident_id):
-            return incident
-        raise HTTPException(404, f"there is no incident {incident_id}; see /api/incidents")
 
     def dead_letters() -> list[DeadLetter]:
         return [decoder.decode(payload) for payload in bus.latest(Topic.DEAD_LETTERS, 0).values()]
@@ -51,13 +52,13 @@ def router(
 
     @routes.get("/api/incidents/{incident_id:path}")
     def get_incident(incident_id: str) -> dict[str, Any]:
-        return dossiers.of(stored(incident_id))
+        return dossiers.of(stored_incident(store, incident_id))
 
     @routes.post("/api/incidents/{incident_id:path}/feedback")
     def give_feedback(
         incident_id: str, remarks: Annotated[Remarks, Depends(remarks_in)]
     ) -> dict[str, Any]:
-        incident = stored(incident_id)
+        incident = stored_incident(store, incident_id)
         return incident_json(incident, desk.give(incident, remarks))
 
     @routes.get("/api/dead-letters")

@@ -9,6 +9,7 @@ from rootward.events.cluster import Change
 from rootward.events.incidents import Cause, Evidence, Flaw, Incident, Status
 from rootward.events.memory import Feedback
 from rootward.events.telemetry import LIVE
+from rootward.formats.repair_json import repairs_json
 from rootward.times import iso
 
 
@@ -34,6 +35,7 @@ def incident_json(incident: Incident, feedback: Feedback | None = None) -> dict[
             for branch in incident.fault_tree
         ],
         "alerts": [_alert(alert) for alert in incident.alerts],
+        **repairs_json(incident),
     }
 
 

@@ -11,6 +11,7 @@ from rootward.adapters.store import Store
 from rootward.indexer.handler import keep_expiring
 from rootward.runtime.collection import add_collector, require_a_source
 from rootward.runtime.consulting import add_consultant
+from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
@@ -47,7 +48,7 @@ def serve(
             if settings.llm.url:
                 add_narrator(process, settings, bus, _store(stack, settings), lifetime)
         elif name == "console":
-            process.add_console(_store(stack, settings))
+            process.add_console(_store(stack, settings), approval_key(settings, None))
         else:
             store = _store(stack, settings)
             process.add_loops(indexers(store))

@@ -10,6 +10,7 @@ from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import BadInput
 from rootward.runtime.collection import add_collector
 from rootward.runtime.consulting import add_consultant
+from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.narration import add_narrator
 from rootward.runtime.process import Process
@@ -29,7 +30,7 @@ def serve(
     ):
         process = Process(settings, journal, lifetime)
         process.add_gateway("embedded")
-        process.add_console(store)
+        process.add_console(store, approval_key(settings, data))
         process.add_loops([*STATEFUL, *indexers(store)])
         add_narrator(process, settings, journal, store, lifetime)
         add_consultant(process, settings, journal, store, lifetime)

@@ -44,8 +44,8 @@ class Process:
     def add_heartbeat(self, source: str) -> None:
         self._threads["heartbeat"] = lambda: self._beat(source)
 
-    def add_console(self, store: Store) -> None:
-        self._routers.append(console.router(store, self._bus, self._settings))
+    def add_console(self, store: Store, key: bytes | None) -> None:
+        self._routers.append(console.router(store, self._bus, self._settings, key=key))
         self.depend_on(store)
 
     def add_loops(self, services: Iterable[Service]) -> None:

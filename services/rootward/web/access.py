@@ -2,7 +2,9 @@
 
 import base64
 import hmac
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from hashlib import sha256
 from typing import TypeVar
@@ -12,6 +14,7 @@ from starlette.requests import Request
 from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from rootward.addresses import is_loopback
 from rootward.settings.model import Settings
 from rootward.web.errors import Forbidden, Unauthorized, response_for
 
@@ -48,17 +51,35 @@ def secret_bytes(secret: SecretStr | None) -> bytes:
     return secret.get_secret_value().strip().encode(errors="surrogateescape") if secret else b""
 
 
-def _presented(scope: Scope) -> bytes:
+def basic_user(request: Request) -> str:
+    """Empty if there is none. Nothing checks it: it is what the sender chose to be called."""
+    return _credentials(request.scope)[0].decode(errors="replace")
+
+
+def refuse_other_sites(request: Request, settings: Settings) -> None:
+    """For a route that leads to changes. Raises Forbidden if a foreign page sent the request."""
+    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
+    if origin is None and site is None:
+        return
+    address = (origin or "").partition("://")[2]
+    is_own = site == "same-origin" if site else address == request.headers.get("host")
+    # A page can point its own name at our loopback. A token stops that, since it has none.
+    host = re.sub(r":\d+$", "", address).strip("[]")
+    if not is_own or not (secret_bytes(settings.token) or is_loopback(host)):
+        raise Forbidden("another site's page sent this; use Rootward's own, or its command line")
+
+
+def _credentials(scope: Scope) -> tuple[bytes, bytes]:
+    """The user, if any, and the token."""
     header: bytes = next((value for key, value in scope["headers"] if key == b"authorization"), b"")
     scheme, _, credentials = header.partition(b" ")
     if scheme.lower() == b"bearer":
-        return credentials.strip()
+        return b"", credentials.strip()
     if scheme.lower() == b"basic":
-        try:
-            return base64.b64decode(credentials).partition(b":")[2]
-        except ValueError:
-            return b""
-    return b""
+        with suppress(ValueError):
+            user, colon, password = base64.b64decode(credentials).partition(b":")
+            return user if colon else b"", password
+    return b"", b""
 
 
 def _matches(presented: bytes, token: bytes) -> bool:
@@ -95,7 +116,7 @@ class Guard:
         return Access.MAIN
 
     def _admit(self, scope: Scope) -> None:
-        access, presented = self._access(scope), _presented(scope)
+        access, presented = self._access(scope), _credentials(scope)[1]
         is_main, is_ingest = (
             _matches(presented, self._token),
             _matches(presented, self._ingest_token),

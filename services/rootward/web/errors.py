@@ -17,6 +17,10 @@ class Forbidden(RootwardError):
     """The request's token is valid, but not for this route."""
 
 
+class Conflict(BadInput):
+    """What the request is about has moved on since its sender looked."""
+
+
 class UnsupportedMedia(BadInput):
     """The route does not read this Content-Type or Content-Encoding."""
 
@@ -26,6 +30,7 @@ _REPLIES: dict[type, tuple[int, int, dict[str, str]]] = {
     BadInput: (400, 3, {}),
     Unauthorized: (401, 16, {"WWW-Authenticate": 'Basic realm="Rootward", Bearer'}),
     Forbidden: (403, 7, {}),
+    Conflict: (409, 10, {}),
     TooLarge: (413, 8, {}),
     UnsupportedMedia: (415, 3, {}),
     Unavailable: (503, 14, {"Retry-After": str(RETRY_AFTER_S)}),

@@ -1,0 +1,44 @@
+"""Reads what a person posts, and refuses what another site's page makes their browser post."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect, Request
+
+from rootward.errors import BadInput, TooLarge
+from rootward.formats.text import quoted
+from rootward.web.errors import UnsupportedMedia, media_type
+
+Body = TypeVar("Body", bound=BaseModel)
+
+MAX_CHARACTERS = 10_000
+_MAX_BODY_BYTES = 2**18
+
+
+async def body_of(
+    request: Request, model: type[Body], example: str, *, optional: bool = False
+) -> Body:
+    """An `optional` body may be left out, except by a browser."""
+    # Another site's page cannot send this type without the browser asking first.
+    is_json = media_type(request) == "application/json"
+    unsupported = UnsupportedMedia(
+        f"send Content-Type: application/json, and a body like {example}"
+    )
+    is_browser = "origin" in request.headers or "sec-fetch-site" in request.headers
+    if not is_json and (is_browser or not optional):
+        raise unsupported
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if body and not is_json:
+                raise unsupported
+            if len(body) > _MAX_BODY_BYTES:
+                raise TooLarge(f"the body is too long: a text may have {MAX_CHARACTERS} characters")
+        return model.model_validate_json(b"{}" if optional and not body else body)
+    except ClientDisconnect as error:
+        raise BadInput("the connection closed before the body was complete") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = quoted(str(first["loc"][0])) if first["loc"] else "the body"
+        raise BadInput(f"{where}: {first['msg']}; send a body like {example}") from None
