@@ -164,6 +164,7 @@ def _remove(cluster: Cluster) -> None:
         *(named("Namespace", name, None) for name in _NAMESPACES),
         *(one for one in identities.objects() if "namespace" not in one["metadata"]),
         named("PersistentVolume", manifests.VOLUME, None),
+        named("StorageClass", manifests.STORAGE_CLASS, None),
         named("ClusterRoleBinding", BINDING, None),
     ]
     listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})

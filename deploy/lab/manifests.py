@@ -16,8 +16,16 @@ PORT = 8080
 SERVICES = (STORE, *(name for name in CALLS if name != LOAD))
 SECRET = "shop-credentials"
 VOLUME = "store-data"
+STORAGE_CLASS = "shop-local"
 REQUESTS_PER_S = 10
 
+_GROUPS = {
+    "ClusterRole": "rbac.authorization.k8s.io",
+    "ClusterRoleBinding": "rbac.authorization.k8s.io",
+    "Deployment": "apps",
+    "Job": "batch",
+    "StorageClass": "storage.k8s.io",
+}
 # Their data is in a file that two pods cannot share.
 _NEVER_TWO = (STORE, "inventory", "ledger")
 _SETTINGS = {
@@ -80,8 +88,7 @@ def customers(site: Site) -> list[Json]:
 
 
 def named(kind: str, name: str, namespace: str | None = NAMESPACE, **fields: object) -> Json:
-    rbac = "rbac.authorization.k8s.io/v1" if "Role" in kind else "v1"
-    version = {"Deployment": "apps/v1", "Job": "batch/v1"}.get(kind, rbac)
+    version = f"{_GROUPS[kind]}/v1" if kind in _GROUPS else "v1"
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
 
@@ -180,7 +187,7 @@ def _service(name: str, namespace: str) -> Json:
 
 
 def _storage() -> list[Json]:
-    both = {"storageClassName": "local", "accessModes": ["ReadWriteOnce"]}
+    both = {"storageClassName": STORAGE_CLASS, "accessModes": ["ReadWriteOnce"]}
     volume = {
         **both,
         "capacity": {"storage": "1Gi"},
@@ -189,6 +196,7 @@ def _storage() -> list[Json]:
     }
     claim = {**both, "resources": {"requests": {"storage": "1Gi"}}}
     return [
+        named("StorageClass", STORAGE_CLASS, None, provisioner="kubernetes.io/no-provisioner"),
         named("PersistentVolume", VOLUME, None, spec=volume),
         named("PersistentVolumeClaim", VOLUME, spec=claim),
     ]

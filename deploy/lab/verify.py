@@ -2,6 +2,7 @@
 
 import time
 
+from .commands import LabError
 from .faults.fault import Fault
 from .shop import Shop
 
@@ -11,7 +12,14 @@ _LASTING_S = 8
 
 def verify(fault: Fault, shop: Shop) -> tuple[bool, str]:
     """Whether the fault is sound, and what was seen. The shop must be healthy."""
-    if (before := fault.wait_for_health(shop, timeout_s=30)).harm:
+    try:
+        return _try(fault, shop)
+    except LabError as error:
+        return False, str(error)
+
+
+def _try(fault: Fault, shop: Shop) -> tuple[bool, str]:
+    if (before := fault.wait_for_health(shop)).harm:
         return False, f"unhealthy before: {before.text}"
     injected = time.monotonic()
     try:
