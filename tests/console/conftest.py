@@ -19,15 +19,26 @@ from tests.support.stored import NOON
 
 
 @pytest.fixture
-def console(tmp_path):
+def key():
+    return b"k" * 32
+
+
+@pytest.fixture
+def tokens():
+    return {}
+
+
+@pytest.fixture
+def console(tmp_path, key, tokens):
     """Its clock stands at one in the afternoon. Nothing is indexed until `start_indexer`."""
     runbooks = tmp_path / "runbooks"
     runbooks.mkdir()
-    settings = Settings(memory=MemorySettings(runbooks=runbooks))
+    settings = Settings(memory=MemorySettings(runbooks=runbooks), **tokens)
     with ExitStack() as stack:
         bus = stack.enter_context(closing(Journal(tmp_path / "journal.db")))
         store = stack.enter_context(closing(SqliteStore(tmp_path / "store.db", settings)))
-        app = create_app(settings, [router(store, bus, settings, lambda: NOON + HOUR)], fine, fine)
+        routes = router(store, bus, settings, lambda: NOON + HOUR, key)
+        app = create_app(settings, [routes], fine, fine)
         http = stack.enter_context(serving(app, settings))
 
         def start_indexer():
@@ -41,6 +52,7 @@ def console(tmp_path):
             url=str(http.base_url),
             get=lambda path, **query: http.get(path, params=query).raise_for_status().json(),
             store=store,
+            bus=bus,
             runbooks=runbooks,
             start_indexer=start_indexer,
         )
