@@ -30,10 +30,14 @@ def load_identity(kubeconfig: Path | None, context: str) -> Identity:
     """From `kubeconfig`, else the pod's own, else kubectl's. Raises BadInput. Writes nothing."""
     if kubeconfig:
         return _from_files(str(kubeconfig), context)
-    in_pod = os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME) and not context
-    if in_pod and Path(incluster_config.SERVICE_TOKEN_FILENAME).exists():
+    if not context and has_pod_identity():
         return _of_pod()
     return _from_files(os.environ.get("KUBECONFIG") or "~/.kube/config", context)
+
+
+def has_pod_identity() -> bool:
+    in_pod = bool(os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME))
+    return in_pod and Path(incluster_config.SERVICE_TOKEN_FILENAME).exists()
 
 
 def _of_pod() -> Identity:

@@ -19,7 +19,9 @@ from rootward.settings.model import Settings
 log = logging.getLogger(__name__)
 
 _HANDLED = Counter("rootward_events_handled", "Events that a service has handled.", ["service"])
-_DEAD = Counter("rootward_dead_letters", "Events that a service could not handle.", ["service"])
+DEAD_LETTERS = Counter(
+    "rootward_dead_letters", "Events that a service could not handle.", ["service"]
+)
 _LEFT_OUT = Counter("rootward_left_out", "What a service did not count.", ["service", "what"])
 
 
@@ -80,7 +82,7 @@ class Worker:
         where = service.name, service.topic.value, self._partition, delivery.offset
         letter = DeadLetter(*where, reason, time.time_ns(), delivery.payload)
         log.error("dead letter %s: %s", letter.id, reason, exc_info=None if expected else error)
-        _DEAD.labels(service.name).inc()
+        DEAD_LETTERS.labels(service.name).inc()
         return self._publisher.messages([letter])
 
     def checkpoint(self, now: bool = False) -> Save | None:

@@ -74,12 +74,15 @@ def _lines_only_in(text: str, other: str) -> str:
     return "\n".join(line.strip() for line in text.splitlines() if line not in others)
 
 
+def hidden(path: str, value: str) -> str:
+    """A field's value without its credentials."""
+    name = path.removesuffix("/value").rpartition("/")[2]
+    is_literal = path.startswith("/data/") or path.endswith("/value")
+    return REDACTED if is_literal and _SECRET_NAME.search(name) else redact(value)
+
+
 def _safe(path: str, value: str | None) -> str | None:
     if not value:
         return value
-    name = path.removesuffix("/value").rpartition("/")[2]
-    is_literal = path.startswith("/data/") or path.endswith("/value")
-    if is_literal and _SECRET_NAME.search(name):
-        return REDACTED
-    value = redact(value)
+    value = hidden(path, value)
     return value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}..."

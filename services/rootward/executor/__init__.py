@@ -1,0 +1,1 @@
+"""The only service that changes anything: it checks, applies, watches, and commits or undoes."""
