@@ -70,6 +70,16 @@ services:
     <<: *service
     command: [run, observer, --port, "8081"]
 
+  # It changes no cluster without EXECUTOR_KUBECONFIG, an identity of its own (docs/safety.md).
+  executor:
+    <<: *service
+    command: [run, executor, --port, "8081"]
+    environment:
+      <<: *settings
+      ROOTWARD_REPAIR_KUBECONFIG: ${EXECUTOR_KUBECONFIG:+/etc/rootward/kubeconfig}
+      ROOTWARD_REPAIR_APPROVAL_KEY: ${ROOTWARD_REPAIR_APPROVAL_KEY:-}
+    volumes: ["${EXECUTOR_KUBECONFIG:-/dev/null}:/etc/rootward/kubeconfig:ro"]
+
   indexer:
     <<: *service
     command: [run, indexer, --port, "8081"]
@@ -77,9 +87,23 @@ services:
       kafka: *healthy
       elasticsearch: *healthy
 
+  # It reads Kubernetes with the collector's kubeconfig, if there is one. See docs/probes.md.
+  probe:
+    <<: *service
+    command: [run, probe, --port, "8081"]
+    depends_on: *both-servers
+    environment:
+      <<: *settings
+      ROOTWARD_PROBE_KUBECONFIG: ${COLLECTOR_KUBECONFIG:+/etc/rootward/kubeconfig}
+      ROOTWARD_PROMETHEUS_URL: ${ROOTWARD_PROMETHEUS_URL:-}
+    volumes: ["${COLLECTOR_KUBECONFIG:-/dev/null}:/etc/rootward/kubeconfig:ro"]
+
   console:
     <<: *service
     command: [run, console, --port, "8080"]
+    environment:
+      <<: *settings
+      ROOTWARD_REPAIR_APPROVAL_KEY: ${ROOTWARD_REPAIR_APPROVAL_KEY:-}
     ports: ["127.0.0.1:8080:8080"]
     depends_on: *both-servers
     healthcheck:

@@ -8,7 +8,17 @@ import pytest
 
 from tests.servers import kafka, search
 
-OWN_SERVICES = {"gateway", "summarizer", "detector", "compressor", "indexer", "observer", "console"}
+OWN_SERVICES = {
+    "gateway",
+    "summarizer",
+    "detector",
+    "compressor",
+    "indexer",
+    "observer",
+    "probe",
+    "executor",
+    "console",
+}
 
 
 @pytest.fixture(scope="module")

@@ -30,8 +30,9 @@ class SearchShelves:
             **{column: key(getattr(entry, column)) for column in _KEYWORDS},
             "payload": b64encode(entry.payload).decode(),
         }
-        # Contexts are too many for a refresh each.
-        self._client.write([({"index": target}, document)], refresh=entry.shelf != Shelf.CONTEXTS)
+        # These are too many for a refresh each.
+        may_lag = entry.shelf in (Shelf.CONTEXTS, Shelf.SEARCHABLE)
+        self._client.write([({"index": target}, document)], refresh=not may_lag)
 
     def get(self, shelf: Shelf, id: str) -> Entry | None:
         self._indices.prepare_to_read()

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 # The write lock is let go after this many, so that an incident does not wait for long.
 _BATCHES_AT_ONCE = 10
-_CONTEXTS_AT_ONCE = 20
+_ENTRIES_AT_ONCE = 20
 _PAGES_AT_ONCE = 5000
 # A full store is cut to this share of its size, so that it is not cut again at the next write.
 _SHARE_KEPT = 0.9
@@ -42,21 +42,22 @@ class Space:
             self._give_back()
 
     def keep_within_cap(self) -> None:
-        """The oldest telemetry goes first, then the oldest contexts, and nothing else."""
+        """The oldest telemetry goes first, then probe results, then contexts, and nothing else."""
         if self._used_bytes() <= self._max_bytes:
             return
         with self._cutting:
             if not self._warned:
                 log.warning("the store has reached retention.max_disk_mb; old data now goes early")
                 self._warned = True
-            goal, contexts = self._max_bytes * _SHARE_KEPT, Query.of(Shelf.CONTEXTS)
+            goal = self._max_bytes * _SHARE_KEPT
             # By estimate, because the space that a batch frees shows only after a merge.
             while (used := self._used_bytes()) > self._max_bytes and self._holds_telemetry():
                 self._delete_batches(self._oldest_batches(share=1 - goal / used))
                 self._merge_word_indices()
-            while self._used_bytes() > goal and not self._holds_telemetry():
-                if not self._shelves.delete_oldest(contexts, _CONTEXTS_AT_ONCE):
-                    break
+            for shelf in (Shelf.PROBES, Shelf.CONTEXTS):
+                while self._used_bytes() > goal and not self._holds_telemetry():
+                    if not self._shelves.delete_oldest(Query.of(shelf), _ENTRIES_AT_ONCE):
+                        break
             self._give_back()
 
     def _pragma(self, text: str) -> int:

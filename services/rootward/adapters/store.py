@@ -7,6 +7,8 @@ from rootward.events.cluster import Change
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
+from rootward.events.plumbing import Searchable
+from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
 from rootward.events.telemetry import Batch, Log, Metrics, Spans
 
@@ -36,6 +38,12 @@ class Store(Protocol):
 
     def refresh(self) -> None:
         """Makes all that was added readable now, instead of within about a second."""
+
+    def put_searchable(self, mark: Searchable) -> None:
+        """Readable on return. Ignored unless it is further than its partition's last."""
+
+    def searchable_ns(self, stream: str) -> int:
+        """The least of its partitions' marks, and 0 until each has one."""
 
     def trace(self, trace_id: str, stream: str | None = None) -> Spans:
         """Its spans, oldest first, duplicates once."""
@@ -122,6 +130,14 @@ class Store(Protocol):
         *,
         limit: int = MAX_LIMIT,
     ) -> list[Change]:
+        """Newest first."""
+
+    def put_probe_result(self, result: ProbeResult) -> None:
+        """Readable on return. The first with its id is kept, for as long as telemetry."""
+
+    def probe_results(
+        self, incident_id: str | None = None, *, limit: int = MAX_LIMIT
+    ) -> list[ProbeResult]:
         """Newest first."""
 
     def put_model_call(self, call: ModelCall) -> None:

@@ -19,6 +19,8 @@ from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
 from rootward.events.inquiries import Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
+from rootward.events.plumbing import Searchable
+from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
 
 _OF_AN_INCIDENT = (
@@ -191,6 +193,27 @@ class ShelvedMemory:
         within = query.since(first_ns=since_ns).before(first_ns=until_ns)
         return self._find(within, Order.NEWEST, limit)
 
+    def put_searchable(self, mark: Searchable) -> None:
+        id, through_ns = f"{mark.stream} {mark.partition}", mark.through_ns
+        self._put(Shelf.SEARCHABLE, id, mark, "", through_ns, revision=through_ns)
+
+    def searchable_ns(self, stream: str) -> int:
+        marks: list[Searchable] = []
+        while len(marks) < max((mark.partitions for mark in marks), default=1):
+            if (found := self._get(Shelf.SEARCHABLE, f"{stream} {len(marks)}")) is None:
+                return 0
+            marks.append(found)
+        return min(mark.through_ns for mark in marks)
+
+    def put_probe_result(self, result: ProbeResult) -> None:
+        id = f"{result.stream} {result.id}"
+        self._put(Shelf.PROBES, id, result, result.incident_id, result.time_ns)
+
+    def probe_results(
+        self, incident_id: str | None = None, *, limit: int = MAX_LIMIT
+    ) -> list[ProbeResult]:
+        return self._find(Query.of(Shelf.PROBES, owner=incident_id), Order.NEWEST, limit)
+
     def put_model_call(self, call: ModelCall) -> None:
         self._put(Shelf.MODEL_CALLS, call.id, call, call.incident_id, call.time_ns)
 
@@ -224,6 +247,8 @@ class ShelvedMemory:
     def _expire_memory(self, cutoffs: Cutoffs) -> None:
         finished = [TaskStatus.DONE, TaskStatus.FAILED]
         for query, cutoff_ns in (
+            (Query.of(Shelf.PROBES), cutoffs.telemetry_ns),
+            (Query.of(Shelf.SEARCHABLE), cutoffs.telemetry_ns),
             (Query.of(Shelf.CONTEXTS), cutoffs.contexts_ns),
             (Query.of(Shelf.CHANGES), cutoffs.contexts_ns),
             (Query.of(Shelf.TASKS, status=finished), cutoffs.contexts_ns),

@@ -16,6 +16,8 @@ from rootward.events.codec import Decoder, Undecodable
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
+from rootward.events.plumbing import Searchable
+from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
 from rootward.events.table import columns_of
 from rootward.events.telemetry import Batch, Log, Logs, Metrics, Spans
@@ -27,7 +29,10 @@ Rows = TypeVar("Rows", Spans, Metrics)
 KIND_NAMES = {Spans: "spans", Logs: "logs", Metrics: "metrics"}
 
 _DECODER = Decoder(
-    [AuditEntry, Batch, Change, Context, Feedback, Incident, LogSummary, ModelCall, Task]
+    [
+        *(AuditEntry, Batch, Change, Context, Feedback, Incident, LogSummary, ModelCall),
+        *(ProbeResult, Searchable, Task),
+    ]
 )
 _CURSOR_HEAD = struct.Struct(">Iq")  # a checksum of the rest, and opened_ns
 

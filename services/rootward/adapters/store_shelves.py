@@ -17,6 +17,8 @@ class Shelf(StrEnum):
     CHANGES = "changes"
     AUDIT = "audit"
     QUESTIONS = "questions"
+    PROBES = "probes"
+    SEARCHABLE = "searchable"
 
 
 class Entry(NamedTuple):
@@ -71,7 +73,7 @@ class Query(NamedTuple):
 
 class Shelves(Protocol):
     def put(self, entry: Entry) -> None:
-        """Ignored if the same or a higher revision is stored. Only a context may lag."""
+        """Ignored if the same or a higher revision is stored. In `find`, contexts and marks lag."""
 
     def get(self, shelf: Shelf, id: str) -> Entry | None: ...
 

@@ -30,6 +30,8 @@ def _assignment(key: str, value: Any) -> str:
         return f"# {key} is set, and hidden"
     if isinstance(value, str) and key == "url" and "@" in value:
         return f"# {key} is set, and hidden because it names a user"
+    if isinstance(value, dict) and any(isinstance(one, SecretStr) for one in value.values()):
+        return f"# {key} is set for {', '.join(map(json.dumps, value))}, and hidden"
     if isinstance(value, dict):
         pairs = (f"{json.dumps(name)} = {json.dumps(one)}" for name, one in value.items())
         return f"{key} = {{{', '.join(pairs)}}}"

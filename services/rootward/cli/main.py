@@ -14,7 +14,7 @@ from rootward.errors import RootwardError, Unavailable
 
 SERVICES = (
     *("gateway", "collector", "summarizer", "detector"),
-    *("compressor", "indexer", "observer", "console"),
+    *("compressor", "indexer", "observer", "probe", "executor", "console"),
 )
 
 

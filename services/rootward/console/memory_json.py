@@ -7,6 +7,7 @@ from rootward.analysis.compression.digest import Digest, digest
 from rootward.console.recall import Match, Similar
 from rootward.events.contexts import Context, Finding, Place
 from rootward.events.memory import LogSummary, ModelCall, Task
+from rootward.events.probes import Culprit, ProbeResult, Quote
 from rootward.events.telemetry import Level, Log
 from rootward.formats.incident_json import incident_json
 from rootward.times import iso
@@ -94,6 +95,32 @@ def task(queued: Task) -> Json:
         "after": queued.after,
         "result": queued.result or None,
         "updated_at": iso(queued.updated_ns),
+    }
+
+
+def probe_result(result: ProbeResult) -> Json:
+    def dated(finding: Quote | Culprit) -> Json:
+        fields = asdict(finding)
+        return {"first_seen": iso(fields.pop("first_ns")), **fields}
+
+    return {
+        "id": result.id,
+        "incident": result.incident_id,
+        "stream": result.stream,
+        "asker": result.asker.value,
+        "time": iso(result.time_ns),
+        "steps": [
+            {
+                "title": step.title,
+                "outcome": step.outcome.value,
+                "status": step.status or None,
+                "text": step.text,
+                "raw": step.raw,
+                "quotes": list(map(dated, step.quotes)),
+                "culprits": list(map(dated, step.culprits)),
+            }
+            for step in result.steps
+        ],
     }
 
 

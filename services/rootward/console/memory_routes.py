@@ -1,4 +1,4 @@
-"""The routes that read the layers of memory: logs, contexts, changes, tasks and model calls."""
+"""The routes that read the layers of memory: logs, contexts, changes, tasks, probes and calls."""
 
 from collections.abc import Callable
 from typing import Any
@@ -62,6 +62,11 @@ def router(store: Store, settings: Settings, now_ns: Callable[[], int]) -> APIRo
         wanted = choice("status", status, TaskStatus)
         found = store.tasks(incident or None, wanted, limit=number("limit", limit))
         return {"tasks": list(map(memory_json.task, found))}
+
+    @routes.get("/api/probes")
+    def list_probes(incident: str = "", limit: str = "100") -> dict[str, Any]:
+        found = store.probe_results(incident or None, limit=number("limit", limit))
+        return {"probes": list(map(memory_json.probe_result, found))}
 
     @routes.get("/api/model-calls")
     def list_model_calls(incident: str = "", limit: str = "100") -> dict[str, Any]:

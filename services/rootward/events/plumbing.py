@@ -32,3 +32,13 @@ class Checkpoint:
     offset: int
     reread_from: int
     entries: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Searchable:
+    """The store can find all of a stream that came by one partition and is older than this."""
+
+    stream: str
+    partition: int
+    partitions: int
+    through_ns: int

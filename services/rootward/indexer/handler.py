@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from rootward.adapters.store import Store
 from rootward.errors import Unavailable
@@ -11,8 +12,10 @@ from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
+from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
 from rootward.events.telemetry import Batch, Watermark
+from rootward.indexer.marks import Marks
 from rootward.times import SECOND
 
 log = logging.getLogger(__name__)
@@ -35,20 +38,18 @@ def keep_expiring(store: Store, now_ns: Callable[[], int], stops: Callable[[floa
 class Indexer(Handler):
     """It needs no saved state: the store ignores what it already has."""
 
-    def __init__(self, store: Store, now_ns: Callable[[], int]) -> None:
+    def __init__(self, store: Store, now_ns: Callable[[], int], marks: Marks | None = None) -> None:
         self.counts = Counter()
         self._store = store
         self._now_ns = now_ns
+        self._marks = marks
         self._expired_ns: int | None = None
 
     def handle(self, event: object, offset: int = 0) -> list[object]:
         """Blocks until the event is durable. After Unavailable, hand it the same event again."""
-        # Before the write, which a disk full of expired data would refuse for ever.
-        if isinstance(event, Batch | Watermark):
-            self._expire_if_due()
         match event:
-            case Batch():
-                self._store.add(event)
+            case Batch() | Watermark():
+                self._take_telemetry(event)
             case Context():
                 self._store.put_context(event)
             case Incident():
@@ -65,7 +66,19 @@ class Indexer(Handler):
                 self._store.put_audit_entry(event)
             case Feedback():
                 self._store.put_feedback(event)
+            case ProbeResult():
+                # Objects are for the asker alone: they cannot be redacted and stay comparable.
+                steps = [replace(step, objects=[]) for step in event.steps]
+                self._store.put_probe_result(replace(event, steps=steps))
         return []
+
+    def _take_telemetry(self, event: Batch | Watermark) -> None:
+        # Before the write, which a disk full of expired data would refuse for ever.
+        self._expire_if_due()
+        if isinstance(event, Batch):
+            self._store.add(event)
+        if self._marks:
+            self._marks.passed(event)
 
     def _expire_if_due(self) -> None:
         now_ns = self._now_ns()

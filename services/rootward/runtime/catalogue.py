@@ -14,11 +14,12 @@ from rootward.events.contexts import Context
 from rootward.events.incidents import Incident
 from rootward.events.inquiries import Advice, Consultation, Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
-from rootward.events.plumbing import Checkpoint, DeadLetter
+from rootward.events.plumbing import Checkpoint, DeadLetter, Searchable
 from rootward.events.probes import ProbeOffer, ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.windows import Report, Summary
+from rootward.executor.state import ExecutorHead, PlanRun
 from rootward.runtime.services import STATEFUL
 
 EVENTS: list[type] = [
@@ -28,7 +29,7 @@ EVENTS: list[type] = [
     *(Plan, Health, Decision, Withdrawal, StopSwitch, AuditEntry, ExecutorOffer),
 ]
 STATES = [kind for service in STATEFUL for kind in service.keeps]
-RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, *STATES]))
+RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, Searchable, ExecutorHead, PlanRun, *STATES]))
 
 
 def current_schema(record: type) -> Schema:

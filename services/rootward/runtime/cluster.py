@@ -14,6 +14,7 @@ from rootward.runtime.consulting import add_consultant
 from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.narration import add_narrator
+from rootward.runtime.probing import add_probe
 from rootward.runtime.process import Process
 from rootward.runtime.services import COMPRESSOR, DETECTOR, OBSERVER, SUMMARIZER, Service, indexers
 from rootward.settings.model import Settings
@@ -47,6 +48,12 @@ def serve(
             _add_faust(process, COMPRESSOR, settings, bus, lifetime)
             if settings.llm.url:
                 add_narrator(process, settings, bus, _store(stack, settings), lifetime)
+        elif name == "executor":
+            from rootward.runtime.execution import add_executor
+
+            add_executor(process, settings, bus, lifetime)
+        elif name == "probe":  # ready without the store, which the executor's reads do not need
+            add_probe(process, settings, bus, _store(stack, settings), lifetime)
         elif name == "console":
             process.add_console(_store(stack, settings), approval_key(settings, None))
         else:

@@ -10,9 +10,11 @@ from rootward.adapters.sqlite_store import SqliteStore
 from rootward.errors import BadInput
 from rootward.runtime.collection import add_collector
 from rootward.runtime.consulting import add_consultant
+from rootward.runtime.execution import add_executor
 from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.narration import add_narrator
+from rootward.runtime.probing import add_probe
 from rootward.runtime.process import Process
 from rootward.runtime.services import STATEFUL, indexers
 from rootward.settings.model import Settings
@@ -32,8 +34,10 @@ def serve(
         process.add_gateway("embedded")
         process.add_console(store, approval_key(settings, data))
         process.add_loops([*STATEFUL, *indexers(store)])
+        add_probe(process, settings, journal, store, lifetime)
         add_narrator(process, settings, journal, store, lifetime)
         add_consultant(process, settings, journal, store, lifetime)
+        add_executor(process, settings, journal, lifetime, data)
         # Its checks are left out: telemetry is welcome while a source is away.
         add_collector(process, settings, journal, lifetime)
         process.serve(port, on_ready)

@@ -17,11 +17,13 @@ from rootward.events.contexts import Context
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
+from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.topics import Topic
 from rootward.events.windows import Summary
 from rootward.indexer.handler import Indexer
+from rootward.indexer.marks import Marks
 from rootward.observer.handler import Observation, Observer
 from rootward.observer.state import StreamState
 from rootward.settings.model import Settings
@@ -71,7 +73,7 @@ OBSERVER = Service(
     (EndedStreams, StreamState, Shard),
 )
 STATEFUL = [SUMMARIZER, DETECTOR, COMPRESSOR, OBSERVER]
-ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary, Change, AuditEntry)
+ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary, Change, AuditEntry, ProbeResult)
 
 
 def indexers(store: Store) -> list[Service]:
@@ -80,8 +82,12 @@ def indexers(store: Store) -> list[Service]:
     def handler(*_: object) -> Handler:
         return Indexer(store, time.time_ns)
 
+    def of_telemetry(settings: Settings, partition: int, partitions: int) -> Handler:
+        marks = Marks(store, time.time_ns, settings.windows, partition, partitions)
+        return Indexer(store, time.time_ns, marks)
+
     return [
-        Service("indexer", Topic.TELEMETRY, (Batch, Watermark), handler),
+        Service("indexer", Topic.TELEMETRY, (Batch, Watermark), of_telemetry),
         Service("incident-indexer", Topic.INCIDENTS, ABOUT_INCIDENTS, handler),
         Service("context-indexer", Topic.CONTEXTS, (Context,), handler),
     ]

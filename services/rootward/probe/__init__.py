@@ -1,0 +1,1 @@
+"""Answers requests for evidence with typed tools, none of which can change anything."""
