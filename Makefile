@@ -3,12 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo lab bench-lab test test-stack lint format constraints python-version
+.PHONY: help demo lab bench-lab bench-repair test test-stack lint format constraints python-version
 
 help:
 	@echo 'make demo         break a small shop, and watch Rootward find the cause'
 	@echo 'make lab          the shop on real Kubernetes, with faults to inject'
 	@echo 'make bench-lab    how many of those faults Rootward names; ARGS=--help for options'
+	@echo 'make bench-repair how many it repairs by itself'
 	@echo 'make test         the tests that need no server'
 	@echo 'make test-stack   the tests on real Kafka, search servers and Kubernetes, and of the packaging'
 	@echo 'make lint         style, types and import layers'
@@ -24,6 +25,9 @@ lab: $(INSTALLED)
 bench-lab: $(INSTALLED)
 	$(BIN)/python -m benchmarks.lab $(ARGS)
 
+bench-repair: $(INSTALLED)
+	$(BIN)/python -m benchmarks.repair $(ARGS)
+
 test: $(INSTALLED)
 	$(BIN)/pytest -m "not stack"
 
@@ -34,7 +38,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy --explicit-package-bases -p deploy.lab -m benchmarks.lab
+	$(BIN)/mypy --explicit-package-bases -p deploy.lab -m benchmarks.lab -m benchmarks.repair
 	$(BIN)/lint-imports
 
 format: $(INSTALLED)

@@ -5,7 +5,6 @@ python -m benchmarks.lab [FAULT...] [--healthy MINUTES] [--save FOLDER]
 
 import argparse
 import json
-import shutil
 import statistics
 import sys
 from dataclasses import asdict, dataclass
@@ -18,8 +17,6 @@ from deploy.lab.cluster import Json
 from deploy.lab.faults import chosen
 from deploy.lab.faults.fault import Fault
 
-_WARM_UP_S = 90
-_RESOLVE_S = 240
 # A run of failed logins counts for five minutes after its last.
 _LAST_RESOLVE_S = 480
 
@@ -60,13 +57,9 @@ def main() -> int:
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep incidents and the log")
     arguments = parser.parse_args()
     faults = chosen(arguments.faults, own_cluster=launch.uses_own_cluster())
-    folder_to_keep: Path | None = arguments.save
 
     def save(name: str, content: object) -> None:
-        if folder_to_keep:
-            folder_to_keep.mkdir(parents=True, exist_ok=True)
-            (folder_to_keep / f"{name}.json").write_text(json.dumps(content, indent=2))
-            shutil.copy(folder / "rootward.log", folder_to_keep)
+        trials.save(arguments.save, name, content, folder)
 
     results, healthy = [], None
     with (
@@ -75,13 +68,12 @@ def main() -> int:
         launch.running(cluster, folder) as lab,
     ):
         state.publish(lab.shop, folder)
-        launch.say(f"Rootward is at {lab.url}, and gets {_WARM_UP_S} s to learn the shop.")
-        lab.processes.pause(_WARM_UP_S)
+        trials.warm_up(lab)
         at_start = trials.incidents(lab)
         save("start", at_start)
         for fault in [] if arguments.no_faults else faults:
             last = fault is faults[-1]
-            results.append(_run(lab, fault, _LAST_RESOLVE_S if last else _RESOLVE_S))
+            results.append(_run(lab, fault, _LAST_RESOLVE_S if last else trials.RESOLVE_S))
             print(results[-1], flush=True)
             save(fault.name, asdict(results[-1]))
         if arguments.healthy:

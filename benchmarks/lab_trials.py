@@ -1,10 +1,13 @@
 """One fault, or one healthy stretch, against a running lab."""
 
+import json
+import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import httpx
 
@@ -14,10 +17,24 @@ from deploy.lab.checks import Seen, visit_totals
 from deploy.lab.cluster import Json
 from deploy.lab.commands import LabError, wait_until
 from deploy.lab.faults.fault import Fault
-from deploy.lab.launch import Lab
+from deploy.lab.launch import Lab, say
 
 PATIENCE_S = 150
-STEADY_S = 10
+STEADY_S, KIND_S = 10, 45
+RESOLVE_S = 240
+_WARM_UP_S = 90
+
+
+def warm_up(lab: Lab) -> None:
+    say(f"Rootward is at {lab.url}, and gets {_WARM_UP_S} s to learn the shop.")
+    lab.processes.pause(_WARM_UP_S)
+
+
+def save(into: Path | None, name: str, content: object, lab_folder: Path) -> None:
+    if into:
+        into.mkdir(parents=True, exist_ok=True)
+        (into / f"{name}.json").write_text(json.dumps(content, indent=2))
+        shutil.copy(lab_folder / "rootward.log", into)
 
 
 def incidents(lab: Lab) -> list[Json]:
@@ -92,7 +109,10 @@ class Diagnosis:
 
 
 def await_diagnosis(lab: Lab, fault: Fault, since: Since) -> Diagnosis:
-    """Waits until the right entity has been first for STEADY_S, or for PATIENCE_S in all."""
+    """Waits until the right entity has been first for STEADY_S, or for PATIENCE_S in all.
+
+    While its kind is wrong, it is given KIND_S instead.
+    """
     seen = Diagnosis()
     while True:
         seen.incidents = since.incidents()
@@ -105,7 +125,8 @@ def await_diagnosis(lab: Lab, fault: Fault, since: Since) -> Diagnosis:
         if verdict.named_first != seen.verdict.named_first:
             seen.named_s = now_s if verdict.named_first else None
         seen.verdict = verdict
-        if now_s >= (PATIENCE_S if seen.named_s is None else seen.named_s + STEADY_S):
+        steady_s = STEADY_S if verdict.kind_right else KIND_S
+        if now_s >= (PATIENCE_S if seen.named_s is None else seen.named_s + steady_s):
             return seen
         lab.processes.pause(1)
 

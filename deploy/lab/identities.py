@@ -1,45 +1,41 @@
 """Who may do what in the lab. Each entry becomes a ServiceAccount with a kubeconfig."""
 
+import yaml
+
 from .cluster import Json
-from .manifests import named
+from .commands import HERE
+from .manifests import NAMESPACE, named
 
 HOME = "monitoring"
 
 
-def _may(verbs: str, group: str, resources: str) -> Json:
-    return {"verbs": verbs.split(), "apiGroups": [group], "resources": resources.split()}
+def _shipped(role: str) -> list[Json]:
+    """The lab runs on the roles that users are given, and so shows that they suffice."""
+    text = (HERE.parent / "kubernetes" / f"{role}-role.yaml").read_text()
+    rules: list[Json] = yaml.safe_load(text)["rules"]
+    return rules
 
-
-_READ = "get list watch"
 
 RULES = {
-    "collector": [
-        _may(_READ, "", "pods pods/log services nodes events configmaps resourcequotas"),
-        _may(_READ, "", "persistentvolumeclaims persistentvolumes serviceaccounts"),
-        _may(_READ, "apps", "deployments statefulsets daemonsets replicasets"),
-        _may(_READ, "autoscaling", "horizontalpodautoscalers"),
-        _may(_READ, "batch", "jobs"),
-        _may(_READ, "coordination.k8s.io", "leases"),
-        _may(_READ, "discovery.k8s.io", "endpointslices"),
-        _may(_READ, "events.k8s.io", "events"),
-        _may(_READ, "networking.k8s.io", "networkpolicies ingresses"),
-        _may(_READ, "rbac.authorization.k8s.io", "rolebindings clusterrolebindings"),
-        _may(_READ, "storage.k8s.io", "storageclasses"),
+    "collector": _shipped("collector"),
+    "probe": [rule | {"verbs": ["get", "list"]} for rule in _shipped("collector")],
+    "executor": _shipped("executor"),
+    "prometheus": [
+        {"verbs": ["get"], "apiGroups": [""], "resources": ["nodes/proxy", "pods/proxy"]}
     ],
-    "prometheus": [_may("get", "", "nodes/proxy pods/proxy")],
 }
 
 
 def objects() -> list[Json]:
-    return [
-        one
-        for account, rules in RULES.items()
-        for one in (
-            named("ServiceAccount", account, HOME),
-            named("ClusterRole", f"{HOME}-{account}", None, rules=rules),
-            binding(f"{HOME}-{account}", f"{HOME}-{account}", account, HOME),
-        )
-    ]
+    found = []
+    for account, rules in RULES.items():
+        name = f"{HOME}-{account}"
+        bound = binding(name, name, account, HOME)
+        if account == "executor":  # only in the shop
+            bound |= {"kind": "RoleBinding", "metadata": {"name": name, "namespace": NAMESPACE}}
+        role = named("ClusterRole", name, None, rules=rules)
+        found += [named("ServiceAccount", account, HOME), role, bound]
+    return found
 
 
 def binding(name: str, role: str, account: str, namespace: str) -> Json:

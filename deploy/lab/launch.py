@@ -27,6 +27,13 @@ from .manifests import NAMESPACE, OUTSIDE, Site, named
 from .shop import Shop
 
 _NAMESPACES = (NAMESPACE, OUTSIDE, identities.HOME)
+# Faults come minutes apart here, which the usual limits would take for a repair that flaps.
+REPAIRING_BY_ITSELF = {
+    "ROOTWARD_REPAIR_MODE": "auto",
+    "ROOTWARD_REPAIR_AUTO": json.dumps({NAMESPACE: ["*"]}),
+    "ROOTWARD_REPAIR_COOL_DOWN_S": "0",
+    "ROOTWARD_REPAIR_MOST_PER_HOUR": "100",
+}
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,8 @@ def running(
                 "ROOTWARD_KUBERNETES_NAMESPACES": json.dumps([NAMESPACE]),
                 "ROOTWARD_KUBERNETES_MANIFESTS": str(folder / "manifests"),
                 "ROOTWARD_PROMETHEUS_URL": metrics.url,
+                "ROOTWARD_PROBE_KUBECONFIG": str(kubeconfigs["probe"]),
+                "ROOTWARD_REPAIR_KUBECONFIG": str(kubeconfigs["executor"]),
             }
             start_rootward(processes, port, {**variables, **(settings or {})})
         else:

@@ -175,6 +175,7 @@ def _variables(name: str, site: Site) -> list[Json]:
     telemetry = {
         "OTEL_EXPORTER_OTLP_ENDPOINT": site.otlp_url,
         "OTEL_RESOURCE_ATTRIBUTES": ",".join(attributes),
+        "OTEL_LOGS_EXPORTER": "otlp",  # so that the collector does not send them a second time
         "OTEL_BLRP_SCHEDULE_DELAY": "5000",
         "OTEL_METRIC_EXPORT_INTERVAL": "10000",
     }

@@ -8,13 +8,13 @@ from rootward.events.alerts import Alert, Focus
 from rootward.events.cluster import ClusterUpdate
 from rootward.events.incidents import Status
 from rootward.events.routing import route
-from rootward.events.telemetry import LIVE
+from rootward.events.telemetry import LIVE, Level, Log
 from rootward.formats.incident_json import incident_json, most_severe_first
 from rootward.runtime.direct import run_directly
 from rootward.settings.model import Settings
 from tests.support.clusters import NOW_NS, app, condition, crashing, node, objects, waiting
 from tests.support.pipeline import STREAM, events_of, seconds, verdict
-from tests.support.traffic import Fault, at, traffic
+from tests.support.traffic import Fault, Traffic, at, traffic
 from tests.support.watching import listings, watched
 
 NAMES = ("web", "search", "index", "orders", "billing", "stock", "vault")
@@ -144,3 +144,10 @@ def test_a_large_update_is_judged_only_once_it_is_whole():
     assert [one for part in parts for one in part.declared] == many[:5]
     assert not any(part.settled or part.listings for part in parts[:-1])
     assert replace(parts[-1], objects=many, declared=many[:5]) == update
+
+
+def test_a_running_pod_that_logged_only_errors_has_recovered_when_it_falls_silent():
+    errors = [Log(at(100 + n / 5), "vault", "disk is on fire", Level.ERROR) for n in range(400)]
+    made = Traffic(logs=[Log(at(n), "vault", "started", Level.INFO) for n in range(60)] + errors)
+    [incident] = watched({0: shop()}, 340, made + traffic(340, calls={"web": ["index"]})).incidents
+    assert incident.status is Status.RESOLVED

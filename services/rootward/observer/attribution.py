@@ -40,6 +40,10 @@ class Attribution:
     def rank(self, causes: list[Cause], suspects: Sequence[Suspect]) -> tuple[list[Cause], str]:
         """With a headline for the first cause, if it is no longer telemetry's own."""
         top = suspects[0] if suspects else None
+        if top and not self._case.findings and not self._case.departures:
+            # The first signal of an incident may be the tail of something earlier.
+            onsets = [one.since_ns for one in top.signals if one.confirmed]
+            self._case.onset_ns = max(self._case.onset_ns, min(onsets, default=0))
         self._keep_context({*self._case.involved, *(cause.entity.name for cause in causes)})
         findings = self._case.findings or self._doubts_confirmed_by(top, causes)
         if findings and not (top and self._outranks(top, findings[0])):

@@ -14,17 +14,19 @@ from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
-from rootward.events.windows import NODE_PREFIX, Report, ServiceReport, SignalKind
+from rootward.events.windows import NODE_PREFIX, Report, ServiceReport, Signal, SignalKind
 from rootward.observer.agent.agent import Agent, AgentEvent
 from rootward.observer.agent.health import learn_levels
 from rootward.observer.casework import Casework, recovery_due
 from rootward.observer.inspector import Inspector
 from rootward.observer.state import Sighting, StreamState
 from rootward.settings.model import Settings
-from rootward.times import DAY, LATEST, nanoseconds
+from rootward.times import DAY, LATEST, SECOND, nanoseconds
 
 _SILENCES = ""  # they stand under no service, since a silent one sends no report
 _MOST_FALSE_ALARMS = 200
+_OF_LOGS = (SignalKind.LOG_ERRORS, SignalKind.LOG_BURST)
+_QUIET_NS, _MISSED_ERRORS = 50 * SECOND, 10
 
 
 def _as_node(report: ServiceReport) -> tuple[str, ServiceReport]:
@@ -164,13 +166,21 @@ class Timeline:
         while (due_ns := min(self._deadlines(), default=LATEST)) <= min(until_ns, LATEST - 1):
             yield from self._decide(max(due_ns, self._state.now_ns))
 
+    def _stands(self, signal: Signal, now_ns: int) -> bool:
+        """A running pod that logs nothing but its errors has recovered when it falls silent."""
+        if signal.kind in _OF_LOGS and signal.service in self._state.topology.layout.placement:
+            gap_ns = (signal.last_ns - signal.since_ns) // max(signal.events, 1)
+            if now_ns - signal.last_ns > max(_QUIET_NS, _MISSED_ERRORS * gap_ns):
+                return False
+        return signal.expires_ns > now_ns
+
     def _decide(self, now_ns: int) -> list[Incident]:
         state = self._state
         state.now_ns = now_ns
         state.standing = {
             service: alive
             for service, signals in state.standing.items()
-            if (alive := [signal for signal in signals if signal.expires_ns > now_ns])
+            if (alive := [signal for signal in signals if self._stands(signal, now_ns)])
         }
         oldest_ns = now_ns - nanoseconds(self._settings.incidents.lookback_s)
         state.sightings = {k: one for k, one in state.sightings.items() if one.last_ns >= oldest_ns}
