@@ -20,7 +20,7 @@ from rootward.events.actions import (
     kind_of,
 )
 from rootward.events.cluster import Edit
-from rootward.events.incidents import RepairStep
+from rootward.events.incidents import FieldChange, RepairStep
 from rootward.events.objects import MAX_VALUE, AnyObject, ConfigMap, Object, Ref, Scalar
 
 _ROLLED = ("Deployment", "StatefulSet", "DaemonSet")
@@ -128,4 +128,5 @@ def shown_step(step: Action, runbooks: list[RunbookOffer]) -> RepairStep:
     if isinstance(step, Restart):
         return RepairStep(kind, subject, [], False)
     offer = next(one for one in runbooks if one.name == step.name)
-    return RepairStep(kind, subject, offer.shown, offer.reversible)
+    given = [FieldChange(f"{{{name}}}", None, str(one)) for name, one in step.parameters.items()]
+    return RepairStep(kind, subject, [*offer.shown, *given], offer.reversible)
