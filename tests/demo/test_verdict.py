@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rootward.demo.verdict import judge
+from rootward.demo.verdict import judge, judge_repair
 
 BROKEN_AT = datetime(2026, 1, 5, 10, 2, 0, 400_000, tzinfo=UTC)
 
@@ -39,3 +39,19 @@ def test_an_incident_in_a_healthy_shop_is_wrong_even_if_it_guesses_well():
     verdict = judge([incident("ledger")], broken="ledger", broken_at=None)
     assert not verdict.right
     assert "before anything was broken" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("status", "stages", "failed", "right"),
+    [
+        ("resolved", ["stale", "committed"], 0, True),
+        ("resolved", [], 0, False),
+        ("resolved", ["rolled_back"], 0, False),
+        ("open", ["committed"], 0, False),
+        ("resolved", ["committed"], 8, False),
+    ],
+)
+def test_a_repair_needs_a_commit_a_resolution_and_served_customers(status, stages, failed, right):
+    ended = {"status": status, "repairs": [{"stage": stage} for stage in stages]}
+    assert judge_repair(ended, {"requests": 25, "failed": failed}).right is right
+    assert not judge_repair(ended, None).right

@@ -14,12 +14,15 @@ ROOTWARD = "rootward"
 
 _HOST = "127.0.0.1"
 _START_S = 30
-_SHORT_WINDOWS = {
+DEMO_SETTINGS = {
     "ROOTWARD_WINDOWS_LENGTH_S": "2",
     "ROOTWARD_WINDOWS_LATENESS_S": "2",
     "ROOTWARD_WINDOWS_SKEW_S": "1",
     "ROOTWARD_DETECTION_WARM_UP_S": "10",
     "ROOTWARD_INCIDENTS_RECOVERY_S": "10",
+    "ROOTWARD_REPAIR_SETTLE_S": "2",
+    "ROOTWARD_REPAIR_WATCH_S": "6",
+    "ROOTWARD_REPAIR_COOL_DOWN_S": "10",
 }
 # In milliseconds. Telemetry must arrive well within the lateness above.
 _PROMPT_EXPORT = {
@@ -43,9 +46,7 @@ def free_port(port: int) -> int:
         ) from error
 
 
-def start_rootward(
-    children: Children, port: int, settings: Mapping[str, str] = _SHORT_WINDOWS
-) -> str:
+def start_rootward(children: Children, port: int, settings: Mapping[str, str]) -> str:
     """Its URL, once it is ready."""
     url = f"http://{_HOST}:{port}"
     up = ["-m", "rootward", "up", "--port", str(port), "--data", str(children.folder / "data")]

@@ -1,4 +1,4 @@
-"""The demo: break the shop, and see whether Rootward finds out where from telemetry alone."""
+"""The demo: break the shop, and see whether Rootward finds out where, and puts it right."""
 
 import json
 import math
@@ -10,22 +10,26 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from rootward.demo.faults import BY_NAME, FAULTS, Fault
-from rootward.demo.launch import ROOTWARD, free_port, start_rootward, start_shop
-from rootward.demo.processes import Children, Failed, Interrupted, supervised
-from rootward.demo.shop.config import CALLS, LOAD, Tuning
-from rootward.demo.shop.web import Json, fetch
-from rootward.demo.verdict import judge
+from rootward.demo.launch import ROOTWARD, free_port
+from rootward.demo.processes import Failed, Interrupted, supervised
+from rootward.demo.scene import Scene, in_words
+from rootward.demo.shop.config import LOAD
+from rootward.demo.shop.web import Json
+from rootward.demo.verdict import Verdict, judge, judge_repair
 from rootward.errors import BadInput
+
+Show = Callable[[Json, str], None]  # an incident, and the URL of the Rootward that has it
 
 _LEARN_S = 20
 _DETECT_S = 45
 # A ranking is revised as evidence arrives. The wait is the same whether it starts right or wrong.
 _SETTLE_S = 6
-_NARRATE_EVERY_S = 6
+_PLAN_S = 30
+_REPAIR_S = 90
 
 
-def run(*, keep: bool, fault: str, port: int, show: Callable[[Json], None]) -> int:
-    """0 if Rootward names the broken service, else 1; 128 + the signal if stopped before that.
+def run(*, keep: bool, fault: str, port: int, show: Show) -> int:
+    """0 if Rootward finds and repairs the fault, else 1; 128 + the signal if stopped before that.
 
     Raises BadInput for an unknown fault or a port in use. Call it from the main thread.
     """
@@ -33,119 +37,113 @@ def run(*, keep: bool, fault: str, port: int, show: Callable[[Json], None]) -> i
         raise BadInput(f"There is no fault {fault!r}. Choose from {', '.join(FAULTS)}.")
     port = free_port(port)
     with supervised(os.environ) as children:
-        story = _Story(children, BY_NAME[fault])
+        scene = Scene(children)
         try:
-            story.start(port)
-            right = story.tell(show)
+            scene.start(port)
+            incident = _diagnose(scene, BY_NAME[fault], show)
+            right = incident is not None and _repair(scene, incident)
             if keep:
-                story.linger()
+                _linger(scene, BY_NAME[fault])
         except Failed as failure:
             print(f"The demo failed: {failure}", file=sys.stderr)
             return 1
         except Interrupted as interruption:
-            story.say("Interrupted. Cleaning up.")
+            scene.say("Interrupted. Cleaning up.")
             return interruption.exit_status
     return 0 if right else 1
 
 
-class _Story:
-    def __init__(self, children: Children, fault: Fault) -> None:
-        self._children = children
-        self._fault = fault
-        self._urls: dict[str, str] = {}
-        self._began = time.monotonic()
+def _announce(verdict: Verdict) -> bool:
+    print(f"{'Right' if verdict.right else 'Wrong'}: {verdict.reason}", flush=True)
+    return verdict.right
 
-    def say(self, text: str) -> None:
-        print(f"{time.monotonic() - self._began:3.0f} s  {text}", file=sys.stderr, flush=True)
 
-    def start(self, port: int) -> None:
-        self.say("Starting Rootward.")
-        self._urls[ROOTWARD] = url = start_rootward(self._children, port)
-        self.say(f"Starting a shop of {len(CALLS) - 1} services that send telemetry to {url}.")
-        self._urls |= start_shop(self._children, url)
-        self.say("Customers arrive. An order goes frontend > checkout > payments > ledger.")
+def _diagnose(scene: Scene, fault: Fault, show: Show) -> Json | None:
+    """The incident, if Rootward was right."""
+    scene.say(f"Rootward has {_LEARN_S} s to learn what is normal.")
+    broken_at = None
+    incidents = scene.watch(scene.incidents, _LEARN_S)
+    if not incidents:
+        broken_at = datetime.now(UTC)
+        incidents = _break_and_watch(scene, fault)
+    for incident in incidents:
+        show(incident, scene.urls[ROOTWARD])
+    verdict = judge(incidents, broken=fault.service, broken_at=broken_at)
+    return incidents[0] if _announce(verdict) else None
 
-    def tell(self, show: Callable[[Json], None]) -> bool:
-        """Whether Rootward was right."""
-        self.say(f"Rootward has {_LEARN_S} s to learn what is normal.")
-        broken_at = None
-        incidents = self._watch(_LEARN_S)
-        if not incidents:
-            broken_at = datetime.now(UTC)
-            incidents = self._break_and_watch()
-        for incident in incidents:
-            show(incident)
-        verdict = judge(incidents, broken=self._fault.service, broken_at=broken_at)
-        print(f"{'Right' if verdict.right else 'Wrong'}: {verdict.reason}", flush=True)
-        return verdict.right
 
-    def linger(self) -> None:
-        fault, rootward = self._fault, self._urls[ROOTWARD]
-        repair = json.dumps({fault.setting: getattr(Tuning(), fault.setting)})
-        print(
-            f"""
+def _break_and_watch(scene: Scene, fault: Fault) -> list[Json]:
+    scene.ask(fault.service, "PATCH", "/admin/config", {fault.setting: fault.value})
+    broken = time.monotonic()
+    scene.say(f"Breaking {fault.service}: {fault.description}. Rootward is not told.")
+    if not scene.watch(scene.incidents, _DETECT_S):
+        return []
+    scene.say(f"Rootward opened an incident {time.monotonic() - broken:.0f} s after the fault.")
+    scene.say(f"It has {_SETTLE_S} s more to weigh the evidence and choose from the runbook.")
+    scene.children.pause(_SETTLE_S)
+    scene.watch(lambda: any(map(_awaits_approval, scene.incidents())), _PLAN_S)
+    return scene.incidents()
+
+
+def _awaits_approval(incident: Json) -> bool:
+    return bool(incident["status"] == "awaiting_approval")
+
+
+def _repair(scene: Scene, incident: Json) -> bool:
+    before = scene.orders()
+    if _awaits_approval(incident):
+        path = f"/api/incidents/{incident['id']}"
+        scene.say("The repair waits for a person. The demo approves it for you, through the API.")
+        approval = {"plan": incident["plan"]["id"], "by": "the demo"}
+        scene.ask(ROOTWARD, "POST", f"{path}/approve", approval)
+        incident = _follow(scene, path)
+        for entry in incident["audit"][-1:]:
+            print(f"The gate's verdict: {entry['stage'].replace('_', ' ')}. {entry['text']}")
+            if None not in (scores := (entry["severity_before"], entry["severity_after"])):
+                print("Its measure of harm went from {:.2f} to {:.2f}.".format(*scores))
+    after = scene.orders()
+    print(f"Customers before: {in_words(before)}.\nCustomers after:  {in_words(after)}.")
+    return _announce(judge_repair(incident, after))
+
+
+def _follow(scene: Scene, path: str) -> Json:
+    """Tells the audit trail as it grows. Returns the incident when nothing more is to come."""
+    told = 0
+
+    def has_ended() -> bool:
+        nonlocal told
+        incident = scene.ask(ROOTWARD, "GET", path)
+        for entry in incident["audit"][told:]:
+            scene.say(f"Executor: {entry['text']}")
+        told = len(incident["audit"])
+        stages = [repair["stage"] for repair in incident["repairs"]]
+        has_failed = not incident["plan"] and "committed" not in stages
+        return has_failed or incident["status"] in ("resolved", "escalated")
+
+    scene.watch(has_ended, _REPAIR_S)
+    return scene.ask(ROOTWARD, "GET", path)
+
+
+def _linger(scene: Scene, fault: Fault) -> None:
+    url, breaking = scene.urls[ROOTWARD], json.dumps({fault.setting: fault.value})
+    print(
+        f"""
 Everything is still running. Try:
 
-  rootward incidents --url {rootward}
-  curl {rootward}/api/incidents
-  curl {self._urls["frontend"]}/products    # the shop
-  curl {self._urls[LOAD]}/results     # what its customers see
+  export ROOTWARD_URL={url}
+  rootward incidents
+  rootward ask "how is checkout?"
+  rootward actions {scene.actions}
+  curl {scene.urls["frontend"]}/products    # the shop
+  curl {scene.urls[LOAD]}/results     # what its customers see
 
-Repair {fault.service}, and watch the incident resolve:
+Break {fault.service} again, and this time approve the repair yourself:
 
-  curl -X PATCH -d '{repair}' {self._urls[fault.service]}/admin/config
+  curl -X PATCH -d '{breaking}' {scene.urls[fault.service]}/admin/config
 
 Ctrl-C stops it all and removes its files.""",
-            file=sys.stderr,
-            flush=True,
-        )
-        with suppress(Interrupted):
-            self._children.pause(math.inf)
-
-    def _break_and_watch(self) -> list[Json]:
-        fault = self._fault
-        self._ask(fault.service, "PATCH", "/admin/config", {fault.setting: fault.value})
-        broken = time.monotonic()
-        self.say(f"Breaking {fault.service}: {fault.description}. Rootward is not told.")
-        if not self._watch(_DETECT_S):
-            return []
-        self.say(f"Rootward opened an incident {time.monotonic() - broken:.0f} s after the fault.")
-        self.say(f"It has {_SETTLE_S} s more to weigh the evidence.")
-        self._children.pause(_SETTLE_S)
-        self._narrate_customers()
-        return self._incidents()
-
-    def _watch(self, seconds: float) -> list[Json]:
-        """The incidents as soon as there are any, or none after that long."""
-        began = narrated = time.monotonic()
-        while not (incidents := self._incidents()) and time.monotonic() - began < seconds:
-            if time.monotonic() - narrated >= _NARRATE_EVERY_S:
-                narrated = time.monotonic()
-                self._narrate_customers()
-            self._children.pause(0.5)
-        return incidents
-
-    def _narrate_customers(self) -> None:
-        results = self._ask(LOAD, "GET", "/results")
-        orders = results["recent"].get("/checkout")
-        seen = (
-            f"{orders['failed']} of {orders['requests']} orders failed, "
-            f"median {orders['median_ms']} ms"
-            if orders
-            else "no order finished"
-        )
-        self.say(f"  Customers, last {results['recent_s']} s: {seen}.")
-
-    def _incidents(self) -> list[Json]:
-        return list(self._ask(ROOTWARD, "GET", "/api/incidents")["incidents"])
-
-    def _ask(self, name: str, method: str, path: str, body: Json | None = None) -> Json:
-        try:
-            status, answer = fetch(method, self._urls[name] + path, body, timeout_s=5)
-        except OSError as error:
-            # A signal or a dead child is the better explanation, if there is one.
-            self._children.pause(0.5)
-            raise self._children.failure(name, f"did not answer {path}: {error}") from error
-        if status != 200:
-            raise self._children.failure(name, f"answered {path} with {status}")
-        return answer
+        file=sys.stderr,
+        flush=True,
+    )
+    with suppress(Interrupted):
+        scene.children.pause(math.inf)

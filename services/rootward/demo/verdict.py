@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+_MOST_FAILED_SHARE = 0.1  # each fault fails a third of the orders or more
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -32,3 +34,17 @@ def judge(
         blamed = f"{entity['kind']} {entity['name']}"
         return Verdict(False, f"Rootward blamed {blamed}, but service {broken} was broken.")
     return Verdict(True, f"Rootward named {broken}, the service that was broken.")
+
+
+def judge_repair(incident: Mapping[str, Any], orders: Mapping[str, Any] | None) -> Verdict:
+    """`orders` are the customers' own latest results, which Rootward never sees."""
+    stages = [repair["stage"] for repair in incident["repairs"]]
+    if not stages:
+        return Verdict(False, "Rootward proposed no repair in time.")
+    if "committed" not in stages:
+        return Verdict(False, f"No repair was committed; the last is {stages[-1]}.")
+    if incident["status"] != "resolved":
+        return Verdict(False, f"A repair was committed, but the incident is {incident['status']}.")
+    if not orders or orders["failed"] > _MOST_FAILED_SHARE * orders["requests"]:
+        return Verdict(False, "Rootward resolved the incident, but orders still fail.")
+    return Verdict(True, "Rootward repaired the shop, and resolved the incident.")
