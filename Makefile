@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 .PHONY: help demo lab bench-lab bench-repair test test-stack lint format constraints python-version
 
 help:
-	@echo 'make demo         break a small shop, and watch Rootward find the cause'
+	@echo 'make demo         break a small shop, and watch Rootward find the cause and repair it'
 	@echo 'make lab          the shop on real Kubernetes, with faults to inject'
 	@echo 'make bench-lab    how many of those faults Rootward names; ARGS=--help for options'
 	@echo 'make bench-repair how many it repairs by itself'
