@@ -27,43 +27,54 @@ def serve(
     refuse_unprotected(settings)
     if name == "collector":
         require_a_source(settings)
-    source = f"{socket.gethostname()}-{os.getpid()}"
     with suppress(Stopped), ExitStack() as stack:
         bus = stack.enter_context(closing(KafkaBus(settings)))
         process = Process(settings, bus, lifetime)
-        if name == "gateway":
-            process.add_gateway(source)
-        elif name == "collector":
-            process.add_checks(add_collector(process, settings, bus, lifetime))
-            process.add_heartbeat(source)  # there may be no gateway to move the live clock on
-        elif name == "summarizer":
-            process.add_loops([SUMMARIZER])
-        elif name == "observer":
-            process.add_loops([OBSERVER])
-            if settings.llm.url:
-                add_consultant(process, settings, bus, _store(stack, settings), lifetime)
-        elif name == "detector":
-            _add_faust(process, DETECTOR, settings, bus, lifetime)
-        elif name == "compressor":
-            _add_faust(process, COMPRESSOR, settings, bus, lifetime)
-            if settings.llm.url:
-                add_narrator(process, settings, bus, _store(stack, settings), lifetime)
-        elif name == "executor":
-            from rootward.runtime.execution import add_executor
-
-            add_executor(process, settings, bus, lifetime)
-        elif name == "probe":  # ready without the store, which the executor's reads do not need
-            add_probe(process, settings, bus, _store(stack, settings), lifetime)
-        elif name == "console":
-            process.add_console(_store(stack, settings), approval_key(settings, None))
-        else:
-            store = _store(stack, settings)
-            process.add_loops(indexers(store))
-            process.depend_on(store)
-            process.add_thread(
-                "expiry", lambda: keep_expiring(store, time.time_ns, lifetime.stopping.wait)
-            )
+        _add(name, process, settings, bus, lifetime, stack)
         process.serve(port, on_ready)
+
+
+def _add(
+    name: str,
+    process: Process,
+    settings: Settings,
+    bus: KafkaBus,
+    lifetime: Lifetime,
+    stack: ExitStack,
+) -> None:
+    source = f"{socket.gethostname()}-{os.getpid()}"
+    if name == "gateway":
+        process.add_gateway(source)
+    elif name == "collector":
+        process.add_checks(add_collector(process, settings, bus, lifetime))
+        process.add_heartbeat(source)  # there may be no gateway to move the live clock on
+    elif name == "summarizer":
+        process.add_loops([SUMMARIZER])
+    elif name == "observer":
+        process.add_loops([OBSERVER])
+        if settings.llm.url:
+            add_consultant(process, settings, bus, _store(stack, settings), lifetime)
+    elif name == "detector":
+        _add_faust(process, DETECTOR, settings, bus, lifetime)
+    elif name == "compressor":
+        _add_faust(process, COMPRESSOR, settings, bus, lifetime)
+        if settings.llm.url:
+            add_narrator(process, settings, bus, _store(stack, settings), lifetime)
+    elif name == "executor":
+        from rootward.runtime.execution import add_executor
+
+        add_executor(process, settings, bus, lifetime)
+    elif name == "probe":  # ready without the store, which the executor's reads do not need
+        add_probe(process, settings, bus, _store(stack, settings), lifetime)
+    elif name == "console":
+        process.add_console(_store(stack, settings), approval_key(settings, None))
+    else:
+        store = _store(stack, settings)
+        process.add_loops(indexers(store))
+        process.depend_on(store)
+        process.add_thread(
+            "expiry", lambda: keep_expiring(store, time.time_ns, lifetime.stopping.wait)
+        )
 
 
 def _add_faust(
