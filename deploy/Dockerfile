@@ -5,7 +5,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY schemas schemas
 COPY services services
 RUN python -m venv /opt/rootward \
-    && /opt/rootward/bin/pip install --no-cache-dir -c constraints.txt '.[opensearch]'
+    && /opt/rootward/bin/pip install --no-cache-dir -c constraints.txt '.[opensearch,postgres]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --create-home --home-dir /var/lib/rootward rootward

@@ -13,6 +13,7 @@ from tests.servers import compose, search
 from tests.servers import kafka as brokers
 from tests.servers import kubernetes as clusters
 from tests.servers import llama as models
+from tests.servers import postgres as databases
 from tests.servers.downloads import Missing
 from tests.servers.processes import docker_runs
 
@@ -26,6 +27,7 @@ STACK_FIXTURES = {
     "llama",
     "kubernetes",
     "prometheus",
+    "postgres",
 }
 
 
@@ -143,3 +145,10 @@ def prometheus():
     """A `deploy.lab.prometheus.Prometheus`. Always native, since the test gives it targets."""
     with skipped_if_missing("Prometheus"), clusters.native_prometheus() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """A superuser's URL. Always native, since tests try to write where they should not."""
+    with skipped_if_missing("PostgreSQL"), databases.native() as url:
+        yield url

@@ -8,7 +8,7 @@ import pytest
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.events.telemetry import LIVE
 from rootward.settings.model import MEBIBYTE, RetentionSettings, Settings
-from tests.support.stored import NOON, batch, context, feedback, incident, lines, span
+from tests.support.stored import NOON, batch, context, feedback, incident, lines, probe_result, span
 
 
 def opened(folder, max_disk_mb):
@@ -61,6 +61,16 @@ def test_contexts_go_only_after_all_telemetry_and_incidents_never(store, tmp_pat
     assert kept[0] > 0 == store.search_logs("raw", limit=1).total
     assert (store.incident("inc-1"), store.feedback("inc-1")) == (incident(), feedback())
     assert size_mb(tmp_path) < 2.5
+
+
+def test_probes_results_go_before_contexts(store):
+    store.put_context(context())
+    for number in range(60):
+        store.put_probe_result(probe_result(str(number), raw="r" * 60_000))
+    store.expire(NOON)
+
+    assert 0 < len(store.probe_results()) < 35
+    assert store.contexts(LIVE, None, None) == [context()]
 
 
 def test_incidents_that_alone_exceed_it_are_all_kept(store):

@@ -1,6 +1,7 @@
 """Starting a server on loopback, waiting for it, and leaving nothing behind."""
 
 import os
+import pwd
 import signal
 import socket
 import subprocess
@@ -57,6 +58,16 @@ def running(command, folder, is_ready, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def unprivileged(folder):
+    """The search servers and PostgreSQL refuse to run as root. Returns the options for Popen."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    for path in (folder, *folder.rglob("*")):
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
 def prepare(*command, **options):

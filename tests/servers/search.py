@@ -1,7 +1,6 @@
 """One node of Elasticsearch or OpenSearch."""
 
 import os
-import pwd
 import secrets
 import shutil
 import ssl
@@ -21,6 +20,7 @@ from tests.servers.processes import (
     running,
     scratch_folder,
     self_signed_certificate,
+    unprivileged,
 )
 
 ELASTICSEARCH_VERSION = "8.17.0"
@@ -160,19 +160,9 @@ class _Node:
         url = f"{scheme}://127.0.0.1:{http_port}"
         settings = {**self.settings, "http.port": http_port, "transport.port": transport_port}
         command = [self.home / "bin" / self.program, *(f"-E{k}={v}" for k, v in settings.items())]
-        user = _hand_to_unprivileged_user(self.folder)
+        user = unprivileged(self.folder)
         with running(command, self.folder, lambda: answers(url), env=self.environment, **user):
             yield url
-
-
-def _hand_to_unprivileged_user(folder):
-    """Both servers refuse to run as root. Returns the options for Popen."""
-    if os.geteuid() != 0:
-        return {}
-    nobody = pwd.getpwnam("nobody")
-    for path in (folder, *folder.rglob("*")):
-        os.chown(path, nobody.pw_uid, nobody.pw_gid)
-    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
 def _java_home():

@@ -23,6 +23,7 @@ from rootward.events.incidents import (
 )
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus, Verdict
 from rootward.events.objects import Ref
+from rootward.events.probes import Asker, Outcome, ProbeResult, Quote, StepResult
 from rootward.events.repairs import AuditEntry, Stage
 from rootward.events.telemetry import LIVE, Batch, Level, Log, Logs, Metric, Metrics, Span, Spans
 from rootward.settings.model import SearchSettings, Settings
@@ -113,3 +114,8 @@ def change(id, time_ns, namespace="shop"):
     return Change(
         LIVE, id, time_ns, Ref("Deployment", namespace, "cart"), "changed", diff, ["cart"]
     )
+
+
+def probe_result(id="p1", time_ns=NOON, incident_id="inc-1", **fields):
+    step = StepResult(Outcome.OK, "logs", "short", "long", quotes=[Quote("cart", "no", 2, 9, NOON)])
+    return ProbeResult(LIVE, id, incident_id, Asker.OBSERVER, time_ns, [replace(step, **fields)])

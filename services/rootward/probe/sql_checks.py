@@ -21,7 +21,7 @@ _FUNCTIONS = frozenset(
     count sum total avg min max stddev variance bool_and bool_or array_agg string_agg group_concat
     percentile_cont percentile_disc mode row_number rank dense_rank ntile lag lead first_value
     last_value coalesce nullif ifnull iif greatest least cast typeof exists any all array row case
-    and or not like abs round ceil ceiling floor trunc sign mod power sqrt ln log exp
+    and or not like filter abs round ceil ceiling floor trunc sign mod power sqrt ln log exp
     length char_length octet_length lower upper trim ltrim rtrim substr substring left right
     replace concat concat_ws position strpos instr split_part starts_with regexp_replace md5 hex
     now clock_timestamp current_timestamp age date time datetime julianday strftime unixepoch
@@ -37,7 +37,8 @@ _FUNCTIONS = frozenset(
 )
 # PostgreSQL also calls f(x) when it is written x.f, which looks like a column.
 _FUNCTION_AS_COLUMN = re.compile(
-    r"(?i)pg_|lo_|dblink|brin_|gin_|txid_|binary_upgrade_|(?:nextval|currval|setseed|ts_stat)$"
+    r"(?i)pg_|lo_|dblink|brin_|gin_|txid_|binary_upgrade_|plpgsql_"
+    r"|(?:nextval|currval|setseed|ts_stat|amvalidate)$"
 )
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.NextValueFor, exp.Operator)
 # Where a parser and a server may disagree about what is text and what is code.
