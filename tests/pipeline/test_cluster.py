@@ -151,3 +151,12 @@ def test_a_running_pod_that_logged_only_errors_has_recovered_when_it_falls_silen
     made = Traffic(logs=[Log(at(n), "vault", "started", Level.INFO) for n in range(60)] + errors)
     [incident] = watched({0: shop()}, 340, made + traffic(340, calls={"web": ["index"]})).incidents
     assert incident.status is Status.RESOLVED
+
+
+def test_a_database_in_client_spans_is_the_workload_of_that_name():
+    client = app("web", container={"env": [{"name": "DB_HOST", "value": "db"}]})
+    made = traffic(180, Fault("slow", "postgresql/db", 100), calls={"web": ["postgresql/db"]})
+    history = {0: [node("n1"), client, app("db")], 100: [node("n1"), client, unpullable("db")]}
+    [incident] = watched(history, 180, made).incidents
+    assert verdict(incident) == ("db", "image.not_found")
+    assert any("calls from web to db " in one.text for one in incident.causes[0].evidence)

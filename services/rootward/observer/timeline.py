@@ -4,7 +4,6 @@ Nothing depends on when reports happen to arrive, so every runtime decides the s
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, groupby
 
 from rootward.analysis.blame import ERRORS
@@ -14,9 +13,10 @@ from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
-from rootward.events.windows import NODE_PREFIX, Report, ServiceReport, Signal, SignalKind
+from rootward.events.windows import Report, ServiceReport, Signal, SignalKind
 from rootward.observer.agent.agent import Agent, AgentEvent
 from rootward.observer.agent.health import learn_levels
+from rootward.observer.aliases import as_the_cluster_names
 from rootward.observer.casework import Casework, recovery_due
 from rootward.observer.inspector import Inspector
 from rootward.observer.state import Sighting, StreamState
@@ -27,13 +27,6 @@ _SILENCES = ""  # they stand under no service, since a silent one sends no repor
 _MOST_FALSE_ALARMS = 200
 _OF_LOGS = (SignalKind.LOG_ERRORS, SignalKind.LOG_BURST)
 _QUIET_NS, _MISSED_ERRORS = 50 * SECOND, 10
-
-
-def _as_node(report: ServiceReport) -> tuple[str, ServiceReport]:
-    """Only the cluster can tell that a name in a table's header is a node's."""
-    name = NODE_PREFIX + report.service
-    signals = [replace(signal, service=name) for signal in report.signals]
-    return name, replace(report, service=name, signals=signals)
 
 
 class Timeline:
@@ -123,8 +116,8 @@ class Timeline:
 
     def _absorb(self, reports: dict[str, ServiceReport], now_ns: int) -> None:
         state, detection = self._state, self._settings.detection
-        if nodes := reports.keys() & set(state.topology.layout.nodes):
-            reports = dict(_as_node(r) if n in nodes else (n, r) for n, r in reports.items())
+        renamed = (as_the_cluster_names(one, state.topology.layout) for one in reports.values())
+        reports = {one.service: one for one in renamed}
         fresh = {name: report.signals for name, report in reports.items()}
         for report in reports.values():
             state.topology.learn(report)

@@ -85,7 +85,7 @@ class Remedies:
             yield self._remedy(f"Restore {one.object} to {version}", reason, [one], chance)
         if len(able) > 1:
             title = f"Restore {' and '.join(str(one.object) for one in able)}"
-            yield self._remedy(title, "they all changed before the fault began", able, 0.75)
+            yield self._remedy(title, "they all changed before the fault began", able, 0.5)
 
     def _restoring(self, one: Departure) -> list[Action]:
         tracked = self._ledger.get(one.object)
