@@ -11,7 +11,8 @@ import pytest
 class Scripted(ThreadingHTTPServer):
     """Each request takes the next step of `script`; the last step repeats.
 
-    A step is the text of a reply, (status, body) with optional headers, or the name of a hang.
+    A step is the text of a reply, a list of (tool, arguments), (status, body) with optional
+    headers, or the name of a hang.
     """
 
     def __init__(self):
@@ -37,9 +38,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "")
             while not self.server.ended.wait(0.02):
                 self.wfile.write(b" ")
-        elif isinstance(step, str):
+        elif isinstance(step, str | list):
             usage = {"prompt_tokens": 100, "completion_tokens": 20}
-            self._send(200, {"choices": [{"message": {"content": step}}], "usage": usage})
+            self._send(200, {"choices": [{"message": _message(step)}], "usage": usage})
         elif step:
             self._send(*step)
 
@@ -52,6 +53,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _message(step):
+    if isinstance(step, str):
+        return {"content": step}
+    texts = [(name, given if isinstance(given, str) else json.dumps(given)) for name, given in step]
+    calls = [{"function": {"name": name, "arguments": text}} for name, text in texts]
+    return {"content": None, "tool_calls": calls}
 
 
 @pytest.fixture

@@ -26,8 +26,8 @@ class Evidence(NamedTuple):
 
 
 class Conclusion(NamedTuple):
+    service: str
     claim: str
-    service: str = ""
     kind: str = ""
     evidence: Sequence[str] = ()
     option: str = ""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from rootward.analysis.chat import Call, Function, Json, Message
 from rootward.consultant import tools, wording
 from rootward.consultant.conclusion import Conclusion, Evidence, flaw
-from rootward.consultant.tools import CONCLUDE, Misuse
+from rootward.consultant.tools import CONCLUDE, NO_SERVICE, Misuse
 from rootward.events.inquiries import Advice, Consultation
 from rootward.events.memory import ToolCall
 from rootward.events.probes import Asker, Outcome, ProbeRequest, StepResult, Tool
@@ -165,7 +165,7 @@ def _after_conclusion(talk: Conversation, arguments: Json, misuse: str) -> Conve
     asked, found = talk.consultation, misuse
     if not misuse:
         conclusion = Conclusion(**arguments).tidied()
-        if not conclusion.service:
+        if conclusion.service == NO_SERVICE:
             return give_up(talk, "the model named no cause")
         if not (found := flaw(conclusion, talk.evidence, asked.services)):
             citations = [talk.evidence[label].wording for label in conclusion.evidence]

@@ -22,6 +22,7 @@ from rootward.events.probes import (
 from rootward.times import HOUR
 
 CONCLUDE = "conclude"
+NO_SERVICE = "(none)"  # it has to be said, so that a service that is only forgotten can be mended
 
 _LONGEST_ARGUMENTS = 4000
 _CHANGES_MATTER_FOR_NS = HOUR  # a change may come well before the trouble that it causes
@@ -58,15 +59,15 @@ def probes(consultation: Consultation) -> Iterator[Function]:
 
 def conclude(consultation: Consultation) -> Function:
     fields = {
-        "service": _one_of(consultation.services),
+        "service": _one_of([*consultation.services, NO_SERVICE]),
         "kind": {**_TEXT, "description": f"unknown, or one of {VOCABULARY}"},
         "claim": {**_TEXT, "description": "One or two sentences."},
         "evidence": {"type": "array", "items": _TEXT, "description": "Ids such as E1."},
     }
     if consultation.options:
         fields["option"] = _one_of([one.id for one in consultation.options])
-    about = "Names the cause. Leave out service if the evidence shows none."
-    return _function(CONCLUDE, about, "claim", **fields)
+    about = f"Names the cause. The service is {NO_SERVICE} if the evidence shows none."
+    return _function(CONCLUDE, about, "service", "claim", **fields)
 
 
 def arguments_of(function: Function, written: str) -> Json:

@@ -132,7 +132,7 @@ class LlmSettings(Section):
     retries: int = Field(default=2, ge=0, description="Further tries after a passing failure.")
     max_reply_tokens: int = Field(default=300, gt=0, description="Longest reply.")
     incident_tokens: int = Field(
-        default=8000, gt=0, description="Most tokens spent on an incident."
+        default=24_000, gt=0, description="Most tokens spent on an incident."
     )
     mask_addresses: bool = Field(
         default=False, description="Also hide addresses and host names from the model."
