@@ -30,6 +30,7 @@ def native():
     command = [
         *(program, "--model", weights, "--host", "127.0.0.1", "--port", str(port)),
         *("--ctx-size", "4096", "--threads", "1", "--parallel", "1"),
+        *("--jinja", "--chat-template-file", Path(__file__).with_name("llama_tools.jinja")),
     ]
     with (
         scratch_folder("llama") as folder,
