@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo lab bench-lab bench-repair test test-stack lint format constraints python-version
+.PHONY: help demo lab bench-lab bench-repair test test-stack test-servers test-pods lint format constraints python-version
 
 help:
 	@echo 'make demo         break a small shop, and watch Rootward find the cause and repair it'
@@ -31,8 +31,14 @@ bench-repair: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -m "not stack"
 
-test-stack: $(INSTALLED)
-	$(BIN)/pytest -m stack -ra
+# In two halves, which mostly wait for their servers: `make -j2 test-stack` runs both at once.
+test-stack: test-servers test-pods
+
+test-servers: $(INSTALLED)
+	$(BIN)/pytest -m "stack and not pods" -ra
+
+test-pods: $(INSTALLED)
+	$(BIN)/pytest -m pods -ra
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

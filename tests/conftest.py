@@ -37,6 +37,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if STACK_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.stack)
+        if "kubernetes" in item.fixturenames:
+            item.add_marker(pytest.mark.pods)
         if item.get_closest_marker("stack") and not item.get_closest_marker("timeout"):
             # A first download may take long, and has a deadline of its own.
             limit = config.getoption("timeout") or float(config.getini("timeout"))

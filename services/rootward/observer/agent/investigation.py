@@ -7,6 +7,7 @@ from rootward.events.incidents import Evidence
 from rootward.events.inquiries import Advice, Consultation, Option
 from rootward.events.memory import Task, TaskStatus
 from rootward.events.probes import Asker, HttpGet, Outcome, ProbeOffer, ProbeRequest, ProbeResult
+from rootward.observer import wording
 from rootward.observer.agent import tasks
 from rootward.observer.agent.choice import probe_reward
 from rootward.observer.agent.clues import clues_in
@@ -99,7 +100,7 @@ class Investigation:
         task = tasks.new_task(case, tasks.CONSULT, tasks.CONSULT, self._now_ns)
         self._work.jobs[task.id] = Job(replace(task, cost=1.0, after=list(self._work.jobs)))
         facts = [e.text for cause in incident.causes for e in cause.evidence[:3]]
-        facts += [f"alert {one.name} on {one.service}: {one.summary}" for one in incident.alerts]
+        facts += [f"{wording.alert_title(one)} (an alert)" for one in incident.alerts]
         near = sorted(case.involved | {one.service for one in case.alerts.values()})
         known = [*near, *(name for one in near for name in sorted(graph.below(one)))]
         known += sorted({*graph.topology.services, *graph.topology.layout.namespaces})
