@@ -38,7 +38,10 @@ _MOST_ATTEMPTS = 3
 
 def note(turn: Turn, health: Health) -> None:
     run = turn.run
-    stack = [replace(one, baseline=baselines.filled_in(one.baseline, health)) for one in run.stack]
+    stack = [
+        replace(one, baseline=baselines.filled_in(one.baseline, health, turn.rules))
+        for one in run.stack
+    ]
     if stack and run.phase is Phase.WATCHING:
         stack[-1] = replace(stack[-1], settled_ns=gate.settled_ns(stack[-1], health, turn.rules))
     seen = [one for one in run.plan.cures if one in health.findings or one in run.symptoms]
@@ -233,7 +236,8 @@ def watch(turn: Turn) -> None:
     if (blind := baselines.blindness(run.plan, health, rules, turn.now_ns)) or health is None:
         # Just after a restart, what is at hand is only what was sent before it.
         if turn.now_ns - turn.state.started_ns >= rules.repair.health_s * SECOND:
-            turn.end(Ending(Stage.ROLLED_BACK, f"Health cannot be measured: {blind}"))
+            reason = f"Health cannot be measured: {blind}"
+            turn.end(Ending(Stage.ROLLED_BACK, reason, may_harm=True))
         return
     verdict = gate.judge(run, health, rules)
     ending = Ending(
@@ -243,7 +247,7 @@ def watch(turn: Turn) -> None:
         turn.enter(Phase.PREPARING)
         prepare(turn)
     elif verdict.call is Call.HARMFUL:
-        turn.end(replace(ending, reason=f"It made things worse: {verdict.reason}", harmed=True))
+        turn.end(replace(ending, reason=f"It made things worse: {verdict.reason}", may_harm=True))
     elif verdict.call is Call.USELESS:
         turn.end(replace(ending, reason=f"It did not help: {verdict.reason}"))
     elif verdict.call is Call.COMMIT:

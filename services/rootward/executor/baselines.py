@@ -10,7 +10,7 @@ from rootward.executor.policy import Rules, objects_of, overlap
 from rootward.executor.state import Baseline, PlanRun
 from rootward.times import nanoseconds
 
-_MOST_WINDOWS = 15  # a Health holds about 20, and some of those come after the write
+_MOST_WINDOWS = 18  # a Health holds about 20
 
 
 def blindness(plan: Plan, health: Health | None, rules: Rules, now_ns: int) -> str:
@@ -71,12 +71,26 @@ def shows_the_fault(baseline: Baseline, rules: Rules) -> bool:
     return held_ns >= nanoseconds(rules.repair.baseline_s)
 
 
-def filled_in(baseline: Baseline, health: Health) -> Baseline:
-    """With the windows from before the write that have arrived since."""
-    known = baseline.health
-    if not baseline.starts or not known.through_ns <= baseline.starts[-1]:
+def filled_in(baseline: Baseline, health: Health, rules: Rules) -> Baseline:
+    """With the windows from before the write that have arrived since.
+
+    After a long outage some have come and gone unseen. They do not count, or they would be silence.
+    """
+    known, starts = baseline.health, baseline.starts
+    if not starts or starts[-1] < known.through_ns or health.through_ns <= known.through_ns:
         return baseline
-    if health.through_ns <= known.through_ns:
-        return baseline
-    later = replace(known, services=health.services, through_ns=health.through_ns)
-    return replace(baseline, health=later)
+    earlier = {one.name: one for one in known.services}
+    for one in health.services:
+        windows = earlier[one.name].windows if one.name in earlier else []
+        newer = [window for window in one.windows if window.start_ns >= known.through_ns]
+        earlier[one.name] = replace(earlier.get(one.name, one), windows=[*windows, *newer])
+    return Baseline(
+        baseline.since_ns,
+        [start for start in starts if not known.through_ns <= start < oldest_ns(health, rules)],
+        replace(known, services=list(earlier.values()), through_ns=health.through_ns),
+    )
+
+
+def oldest_ns(health: Health, rules: Rules) -> int:
+    """From when on a Health surely holds every window."""
+    return health.through_ns - _MOST_WINDOWS * nanoseconds(rules.windows.length_s)

@@ -1,5 +1,6 @@
 """Rehearses, writes, confirms and reverts one edit, each against the object as it is just then."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Protocol
@@ -19,6 +20,7 @@ from rootward.formats.cluster.objects import typed
 from rootward.times import iso
 
 STAMP = "rootward/action"
+LATE = Absent("too long passed between its checks and its write")
 _RESTARTED = f"/spec/template/metadata/annotations/{step('kubectl.kubernetes.io/restartedAt')}"
 _CONFLICTS = 5  # a busy workload's status may change between any read and write
 
@@ -89,7 +91,8 @@ def _wanted(action: Patch | Restart, found: Found | None, now_ns: int) -> dict[s
     return edits.edited(found.fields, action.before, action.after) if is_true else None
 
 
-def write(objects: Objects, edit: Edit) -> Result:
+def write(objects: Objects, edit: Edit, is_late: Callable[[], bool]) -> Result:
+    """`is_late` is asked after each read, so that an instance that was paused does not go on."""
     for _ in range(_CONFLICTS):
         try:
             found = _find(objects, edit.object)
@@ -99,6 +102,8 @@ def write(objects: Objects, edit: Edit) -> Result:
             return _landed(edit, found)
         if not _is(found, edit.uid_before, edit.digest_before):
             return _changed(edit.object)
+        if is_late():
+            return LATE
         try:
             after = _send(objects, edit.object, found, edit.after, edit.stamp)
         except Refused as refusal:
@@ -125,7 +130,7 @@ def confirm(objects: Objects, edit: Edit) -> Result:
     # Someone has edited it, and may have wiped the stamp. Equal values may be theirs or ours.
     if found and _still_written(edit, found):
         return Declined(Stage.STUCK, "it holds the new values, but someone else has edited it")
-    return _changed(edit.object)
+    return Declined(Stage.FAILED, f"Someone has edited {edit.object}; it holds none of the change")
 
 
 def _still_written(edit: Edit, found: Found) -> bool:

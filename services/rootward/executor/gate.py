@@ -8,7 +8,7 @@ from rootward.analysis.cluster.fields import differing
 from rootward.events.actions import RunAction
 from rootward.events.objects import Ref
 from rootward.events.repairs import Health, ServiceHealth, WorkloadHealth
-from rootward.executor.baselines import is_traced
+from rootward.executor.baselines import is_traced, oldest_ns
 from rootward.executor.patches import WORKLOADS
 from rootward.executor.policy import Rules
 from rootward.executor.standing import (
@@ -182,7 +182,7 @@ def _past(service: ServiceHealth, step: Applied, rules: Rules) -> Past:
 
 
 def _sample(service: ServiceHealth, since_ns: int, health: Health, rules: Rules) -> Sample:
-    start_ns = _aligned(since_ns, rules)
+    start_ns = _aligned(max(since_ns, oldest_ns(health, rules)), rules)
     windows = [one for one in service.windows if start_ns <= one.start_ns < health.through_ns]
     return Sample(windows, max(0, health.through_ns - start_ns) / SECOND)
 
@@ -201,10 +201,11 @@ def _compare(
 ) -> Comparison:
     """Health since the last step settled, beside that before `step`."""
     since_ns, then = _aligned(run.stack[-1].settled_ns, rules), step.baseline.health
+    middle_ns = (max(since_ns, oldest_ns(health, rules)) + health.through_ns) // 2
     was_bad, is_bad, unwell, harms, is_unsure = 0, 0, list[str](), list[str](), False
     for service in _services(step, health) if with_services else []:
         past, whole = _past(service, step, rules), _sample(service, since_ns, health, rules)
-        latter = _sample(service, (since_ns + health.through_ns) // 2, health, rules)
+        latter = _sample(service, middle_ns, health, rules)
         now = standing(service, past, whole, latter)
         was_bad += past.fault_rate > 0
         is_bad += now is Standing.BREACH or (now is Standing.UNSURE and past.fault_rate > 0)

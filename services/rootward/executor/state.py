@@ -80,12 +80,15 @@ UNBEGUN = (Phase.VETTING, Phase.AWAITING, Phase.QUEUED)
 
 @dataclass(frozen=True)
 class Ending:
-    """How a run will end, or has. With `left`, which an undo could not put back, it is stuck."""
+    """How a run will end, or has. With `left`, which an undo could not put back, it is stuck.
+
+    `may_harm` says that the gate saw harm, or could not look.
+    """
 
     stage: Stage
     reason: str
     person: str = ""
-    harmed: bool = False
+    may_harm: bool = False
     severity_before: float | None = None
     severity_after: float | None = None
     left: list[str] = field(default_factory=list)

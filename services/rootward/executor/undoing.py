@@ -33,7 +33,7 @@ def undo(turn: Turn) -> None:
 
 
 def _pass_over(turn: Turn, change: Edit | Prepared) -> None:
-    """If it did harm, that may still be there, which is for a person to see to."""
+    """If it may have done harm, that is still there, and for a person to see to."""
     lines = [f"There is no undoing {named(change)}"]
     for earlier in (one.change for one in turn.run.stack[:-1]):
         if (
@@ -45,7 +45,7 @@ def _pass_over(turn: Turn, change: Edit | Prepared) -> None:
                 f"The pods of {change.object} keep the undone values of {earlier.object}"
                 " until they are restarted"
             )
-    _pop(turn, *((lines, []) if _ending(turn).harmed else ([], lines)))
+    _pop(turn, *((lines, []) if _ending(turn).may_harm else ([], lines)))
 
 
 def reverted(turn: Turn, result: Result) -> None:

@@ -67,12 +67,10 @@ class Worker:
 
     def _perform(self, work: Work) -> Result:
         match work:
-            case Write(deadline_ns=deadline_ns) if self._clock() > deadline_ns:
-                return Absent("too long passed between its checks and its write")
             case Rehearse(action=RunAction() as runbook):
                 return self._prepare(runbook)
-            case Write(change=Prepared() as prepared):
-                return self._do(prepared)
+            case Write(change=Prepared() as prepared, deadline_ns=deadline_ns):
+                return cluster_work.LATE if self._clock() > deadline_ns else self._do(prepared)
             case Revert(change=Prepared() as prepared):
                 return self._undo(prepared)
         if self.objects is None:
@@ -80,8 +78,8 @@ class Worker:
         match work:
             case Rehearse(action=action, stamp=stamp) if not isinstance(action, RunAction):
                 return cluster_work.rehearse(self.objects, action, stamp, self._clock())
-            case Write(change=Edit() as edit):
-                return cluster_work.write(self.objects, edit)
+            case Write(change=Edit() as edit, deadline_ns=deadline_ns):
+                return cluster_work.write(self.objects, edit, lambda: self._clock() > deadline_ns)
             case Confirm(change=edit):
                 return cluster_work.confirm(self.objects, edit)
             case Revert(change=Edit() as edit):
