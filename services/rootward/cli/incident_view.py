@@ -106,7 +106,9 @@ def _similar(page: Page, similar: Sequence[Json]) -> None:
             page.line(10, f"blamed {_name(cause['entity'])}", cause["kind"])
         _outcome(page, 10, one["outcome"])
         if not one["outcome"]:
-            page.line(10, (f"{one['resolution'] or one['status']}; no fix was recorded", "dim"))
+            ending = one["resolution"] or one["status"]
+            fix = "" if ending.startswith("repaired") else "; no fix was recorded"
+            page.line(10, (ending + fix, "dim"))
 
 
 def _runbooks(page: Page, runbooks: Sequence[Json]) -> None:
