@@ -19,13 +19,13 @@ from tests.support.probing import Probe
 GET, DESCRIBE, LOGS, EVENTS = KubeVerb
 # The first run fails, and the next stays up, so that both logs hold still.
 FAILS_ONCE = """
-import os, time
+import os, sys, time
 if os.path.exists('/scratch/ran'):
     print('INFO milking again', flush=True)
     time.sleep(3600)
 open('/scratch/ran', 'w').close()
-for n in range(3):
-    print('ERROR pail', n, 'is missing, token=abcd1234efgh', flush=True)
+for n in range(4):  # on one stream, so that the traceback joins the last of them
+    print(f'ERROR pail {n} is missing, token=abcd1234efgh', file=sys.stderr, flush=True)
 import atexit; atexit.register(time.sleep, 0.5)
 raise ValueError('no cow in the barn')
 """

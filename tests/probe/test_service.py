@@ -9,6 +9,7 @@ import pytest
 from rootward.adapters.bus import MAX_MESSAGE_BYTES, Message
 from rootward.adapters.journal import Journal
 from rootward.adapters.publisher import Publisher, decoder_for
+from rootward.analysis.compression.tokens import estimate
 from rootward.events.codec import encode
 from rootward.events.objects import ConfigMap, Ref
 from rootward.events.probes import (
@@ -90,6 +91,15 @@ class TestScripts:
 
     def test_a_refusal_does_not_repeat_a_secret(self, probe):
         assert "hunter2" not in repr(probe.script(Command("get po --token=hunter2")))
+
+    @pytest.mark.parametrize("max_tokens", [32, 40, 64, 128, 256])
+    def test_a_long_summary_is_cut_rather_than_lost(self, probe, monkeypatch, max_tokens):
+        reading = Reading(["no room on " + "any node, " * 50, "ERROR second"], ["detail"] * 99)
+        monkeypatch.setattr(probe.prober.tools, "prepare", lambda *_: lambda: reading)
+        text = probe(QUICK, max_tokens=max_tokens).text
+
+        assert text.startswith("no room on any node") and estimate(text) <= max_tokens
+        assert max_tokens < 256 or "second" in text
 
     def test_the_largest_result_fits_in_a_message(self, probe, monkeypatch):
         large = ConfigMap(ref=Ref("ConfigMap", "farm", "x"), data={"a": "🍐" * 500_000})

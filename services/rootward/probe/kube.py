@@ -74,8 +74,10 @@ class KubeReader:
             # Troubled pods first, since only so many lines are kept word for word.
             pods = sorted((part for part in parts if isinstance(part, Pod)), key=_is_ready)
             warnings = [event for event in events if event.warning][:_WARNINGS_IN_SUMMARY]
-            summary += map(state_of, [one, *pods[:1], *warnings])
-            lines += map(state_of, [*pods[1:], *(e for e in events if e not in warnings)])
+            first = [*pods[:1], *warnings]
+            rest = [*pods[1:], *(event for event in events if event not in warnings)]
+            summary += [state_of(one), *_without_namespace(first)]
+            lines += _without_namespace(rest)
             lines += [*conditions_of(one), *details_of(one, document)]
         return Reading(summary, lines, self._gaps)
 
@@ -136,6 +138,10 @@ class KubeReader:
             else:
                 self._gaps.append(f"Read only {len(found)} of kind {kind}; narrow it down.")
         return found
+
+
+def _without_namespace(objects: Sequence[AnyObject]) -> list[str]:
+    return [state_of(one).replace(f" {one.ref.namespace}/", " ", 1) for one in objects]
 
 
 def _is_ready(pod: Pod) -> bool:

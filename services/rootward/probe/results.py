@@ -1,6 +1,7 @@
 """From what the tools read to results: redacted, within a budget of tokens, and fit to be sent."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -23,6 +24,7 @@ MAX_STEPS = 32
 _MAX_RAW = 2**16
 _OBJECT_BYTES = MAX_MESSAGE_BYTES // 3
 _MAX_TOKENS = 8192
+_SHORTEST_LINE_TOKENS = 16
 _MAX_REASON = 600
 _MAX_TITLE = 200
 
@@ -76,14 +78,17 @@ def fitting_one_message(results: Sequence[StepResult]) -> Iterator[StepResult]:
 def _compressed(
     warning: list[str], summary: list[str], body: str, budget: int, settings: Settings
 ) -> str:
-    kept = list(warning)
-    share = budget * 2 // 3 if body else budget
-    for line in summary:
-        if estimate("\n".join([*kept, line])) > share:
-            kept += [] if kept else [_head(line, share)]
-            break
-        kept.append(line)
+    """As much of the summary as fits its share. The rest of it is compressed with the body."""
+    kept, waiting = list(warning), deque(summary)
     room = budget - sum(estimate(line + "\n") for line in kept)
+    spared = budget // 4 if body else 0
+    while waiting and room - spared >= _SHORTEST_LINE_TOKENS:
+        line = waiting.popleft()
+        if estimate(line + "\n") > room - spared:
+            line = _head(line, room - spared - estimate(" ...\n")) + " ..."
+        kept.append(line)
+        room -= estimate(line + "\n")
+    body = "\n".join(filter(None, [*waiting, body]))
     if body and room >= MIN_TOKENS:
         kept.append(compress_result("result", body, room, settings.compressor).text)
     elif body:
