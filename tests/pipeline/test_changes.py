@@ -48,10 +48,11 @@ def test_the_timeline_has_each_change_once_with_whom_it_affects():
 
 def test_credentials_in_a_diff_are_hidden():
     def with_password(word):
-        return shop(container=env(DB_PASSWORD=word, DB_URL=f"postgres://me:{word}@db/x"))
+        values = env(DB_PASS=word, ENCRYPTION_KEY=word, DB_URL=f"postgres://me:{word}@db/x")
+        return shop(container=values | {"args": ["--password", word]})
 
     [change] = watched({0: with_password("hunter22"), 10: with_password("hunter23")}, 20).changes
-    assert len(change.diff) == 2
+    assert len(change.diff) == 4
     assert "hunter" not in repr(change)
 
 

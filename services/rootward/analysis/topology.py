@@ -63,12 +63,16 @@ class Service:
 
 @dataclass
 class Layout:
-    """What the cluster says of each service: whom it is set to call, and on which nodes it runs."""
+    """What the cluster says of each service: whom it is set to call, and on which nodes it runs.
+
+    `namesakes` are in more than one namespace, and telemetry cannot tell them apart.
+    """
 
     calls: dict[str, list[str]] = field(default_factory=dict)
     placement: dict[str, list[str]] = field(default_factory=dict)
     namespaces: dict[str, str] = field(default_factory=dict)
     nodes: list[str] = field(default_factory=list)
+    namesakes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -100,7 +104,8 @@ class Topology:
 
     def namespace_of(self, name: str) -> str:
         in_telemetry = self.services.get(name, Service(0)).namespace
-        return self.layout.namespaces.get(name) or in_telemetry
+        in_cluster = "" if name in self.layout.namesakes else self.layout.namespaces.get(name)
+        return in_cluster or in_telemetry
 
     def latencies(self, name: str) -> dict[int, float]:
         service = self.services.get(name, Service(0))

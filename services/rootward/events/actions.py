@@ -8,6 +8,8 @@ from hashlib import blake2b
 from rootward.events.incidents import FieldChange
 from rootward.events.objects import Ref, Scalar
 
+MOST_STEPS = 10  # of a plan
+
 
 class ActionKind(StrEnum):
     """What automatic repair is allowed by."""

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from rootward.analysis.signing import is_signed
-from rootward.events.actions import Author, Patch, Plan, Restart, RunAction, kind_of
+from rootward.events.actions import (
+    MOST_STEPS,
+    Action,
+    Author,
+    Patch,
+    Plan,
+    Restart,
+    RunAction,
+    kind_of,
+)
 from rootward.events.objects import Ref
 from rootward.events.repairs import Decision, Stage
 from rootward.events.telemetry import LIVE
@@ -17,7 +26,6 @@ from rootward.settings.model import WindowSettings
 from rootward.settings.repair import RepairSettings
 from rootward.times import HOUR, clock, nanoseconds
 
-MOST_STEPS = 10
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
@@ -60,12 +68,17 @@ def refusal(plan: Plan, namespaces: Mapping[str, str], rules: Rules) -> Declined
         return Declined(Stage.HANDED_OVER, "Only live incidents are repaired")
     if rules.repair.mode == "observe":
         return Declined(Stage.HANDED_OVER, "repair.mode is observe")
-    for namespace in (*(ref.namespace for ref in objects_of(plan)), *namespaces.values()):
+    declared = (*(ref.namespace for ref in objects_of(plan)), *namespaces.values())
+    for namespace in (*declared, *filter(None, map(_namespace_given, plan.steps))):
         if _matches(namespace, rules.repair.protected):
             return Declined(Stage.HANDED_OVER, f"The namespace {namespace} is protected")
     if objects_of(plan) and not rules.kubernetes:
         return Declined(Stage.HANDED_OVER, "Without repair.kubeconfig no cluster is changed")
     return None
+
+
+def _namespace_given(step: Action) -> str:
+    return str(step.parameters.get("namespace") or "") if isinstance(step, RunAction) else ""
 
 
 def why_ask(plan: Plan, namespaces: Mapping[str, str], rules: Rules) -> str:
@@ -79,6 +92,8 @@ def why_ask(plan: Plan, namespaces: Mapping[str, str], rules: Rules) -> str:
             namespace = step.object.namespace
         elif not (namespace := namespaces.get(step.name, "")):
             return f"the runbook action {step.name} names no namespace"
+        elif _namespace_given(step) not in ("", namespace):
+            return f"the runbook action {step.name} is for {namespace}, but is given another"
         allowed = (
             kinds for glob, kinds in rules.repair.auto.items() if _matches(namespace, [glob])
         )

@@ -72,7 +72,7 @@ def _command(action: Action, known: Mapping[Ref, Fields]) -> str:
     paths = differing(action.before, action.after)
     before = {path: value for path, value in action.before.items() if path in paths}
     after = {
-        path: hidden(path, value) if isinstance(value, str) and value else value
+        path: hidden(path, value, action.after) if isinstance(value, str) and value else value
         for path, value in action.after.items()
         if path in paths
     }

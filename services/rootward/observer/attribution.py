@@ -147,7 +147,8 @@ class Attribution:
 
     def _with_changes(self, cause: Cause) -> Cause:
         if cause.entity.kind is EntityKind.SERVICE:
-            departures = list(bearing_on(cause.entity.name, self._case, self._settings))
+            bearing = bearing_on(cause.entity.name, self._case, self._settings)
+            departures = [d for d in bearing if cause.entity.namespace in ("", d.object.namespace)]
         else:
             flawed = cause.flaw.object if cause.flaw else None
             departures = [one for one in self._case.departures if str(one.object) == flawed]

@@ -76,6 +76,9 @@ class Casework:
         into.signals |= case.signals
         into.alerts |= case.alerts
         into.findings = into.findings + [one for one in case.findings if one not in into.findings]
+        into.work.is_stuck |= case.work.is_stuck
+        asked = into.incident.questions | case.incident.questions
+        into.incident = replace(into.incident, questions=asked)
         case.signals, case.alerts = {}, {}
         self.resolve(case, f"it has the same cause as {into.incident.id}")
 

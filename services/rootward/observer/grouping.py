@@ -164,6 +164,7 @@ class Grouping:
             for key, seen in self._state.sightings.items()
             if key not in taken or seen.signal.kind in SYMPTOMS
             if seen.last_ns >= self._anchor(case) - _NEAR_BEFORE_NS
+            if seen.signal.last_ns >= self._state.recovered_ns.get(seen.signal.service, 0)
         }
         signals = self._faded([signal for _, signal in sorted((nearby | case.signals).items())])
         if self._state.focus_ns is not None:

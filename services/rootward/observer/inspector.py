@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 from rootward.analysis.cluster import inspection
 from rootward.analysis.cluster.diffs import changed_paths, shown
-from rootward.analysis.cluster.drift import action_of, departure
+from rootward.analysis.cluster.drift import action_of, after_a_rollback, departure
 from rootward.analysis.cluster.ledger import Ledger, Step, Tracked
 from rootward.analysis.cluster.privileges import KIND as PRIVILEGE_CHANGE
 from rootward.analysis.cluster.privileges import privileges_gained
@@ -26,13 +26,13 @@ class Inspector:
     def __init__(self, state: StreamState, ledger: Ledger, settings: Settings) -> None:
         self._state, self._known, self._ledger = state, state.cluster, ledger
         self._settings = settings
-        self._cluster: Cluster | None = None
 
     def cluster(self) -> Cluster:
-        if self._cluster is None:
+        """As it was last judged."""
+        if self._ledger.view is None:
             picture = self._ledger.picture(self._known.judged_ns, self._known.coverage)
-            self._cluster = Cluster(picture, self._settings.kubernetes)
-        return self._cluster
+            self._ledger.view = Cluster(picture, self._settings.kubernetes)
+        return self._ledger.view
 
     def take(self, update: ClusterUpdate) -> list[Change] | None:
         """The changes since the cluster was last judged; None if it was not judged now."""
@@ -41,7 +41,7 @@ class Inspector:
         if not update.settled or now_ns < known.next_look_ns:
             return None
         picture = self._ledger.picture(now_ns, known.coverage, update.only_look)
-        cluster = self._cluster = Cluster(picture, self._settings.kubernetes)
+        cluster = self._ledger.view = Cluster(picture, self._settings.kubernetes)
         known.next_look_ns = now_ns + len(picture.objects) * SECOND // _OBJECTS_A_SECOND
         known.judged_ns = now_ns
         changes = [change for step in known.coverage.steps if (change := self._book(step, cluster))]
@@ -66,7 +66,8 @@ class Inspector:
         versions = step.before, step.after
         apps = (app for one in versions if one for app in apps_under(one, cluster))
         services = sorted({app.name for app in apps})
-        self._ledger.put(replace(self._ledger.get(step.ref), services=services))
+        tracked = replace(self._ledger.get(step.ref), services=services)
+        self._ledger.put(after_a_rollback(tracked, cluster))
         if not (paths := changed_paths(*versions)):
             return None
         stream, action = self._state.stream, action_of(*versions)
@@ -86,7 +87,7 @@ class Inspector:
                 believed.append(finding)
         believed.sort(key=inspection.order)
         known.noticed = noticed
-        known.harmful = {one.key: one.entity.name for one in found if one.harmful}
+        known.harmful = {one.key: one.entity for one in found if one.harmful}
         known.faults = inspection.faults([one for one in believed if one.harmful], cluster)
         known.doubts = [one for one in believed if not one.harmful]
         for name in (n for one in found if one.harmful for n in (one.entity.name, *one.victims)):
@@ -138,7 +139,9 @@ def _is_settable(tracked: Tracked) -> bool:
 def _layout(cluster: Cluster) -> Layout:
     layout = Layout(nodes=[node.ref.name for node in cluster.all(Node)])
     for app, callees in cluster.calls.items():
-        layout.namespaces.setdefault(app.name, app.ref.namespace)
+        is_another = layout.namespaces.setdefault(app.name, app.ref.namespace) != app.ref.namespace
+        if is_another and app.name not in layout.namesakes:
+            layout.namesakes.append(app.name)
         if names := sorted({callee.name for callee in callees} - {app.name}):
             layout.calls.setdefault(app.name, names)
         if nodes := sorted({pod.spec.node for pod in app.pods} - {""}):

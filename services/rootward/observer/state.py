@@ -10,7 +10,7 @@ from rootward.analysis.silence import Pulses
 from rootward.analysis.topology import Topology
 from rootward.events.alerts import Alert, AlertKind, Severity
 from rootward.events.cluster import Finding
-from rootward.events.incidents import Incident
+from rootward.events.incidents import Entity, Incident
 from rootward.events.windows import ServiceReport, Signal
 from rootward.observer.agent.state import QUESTION, Agency, Work
 
@@ -55,6 +55,11 @@ class Case:
         return any(alert.kind is not AlertKind.FAULT for alert in self.alerts.values())
 
     @property
+    def is_real(self) -> bool:
+        """Whether it rests on more than a question."""
+        return bool(self.signals or self.findings or self.told)
+
+    @property
     def is_calm(self) -> bool:
         return self.calm_since_ns is not None
 
@@ -93,7 +98,7 @@ class ClusterKnowledge:
     doubts: list[Finding] = field(default_factory=list)
     departures: list[Departure] = field(default_factory=list)
     unwell_ns: dict[str, int] = field(default_factory=dict)
-    harmful: dict[str, str] = field(default_factory=dict)  # believed yet or not: key to entity
+    harmful: dict[str, Entity] = field(default_factory=dict)  # by key, believed yet or not
     held: bool = False
 
 

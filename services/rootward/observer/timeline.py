@@ -8,6 +8,7 @@ from itertools import chain, groupby
 
 from rootward.analysis.blame import ERRORS
 from rootward.analysis.cluster.ledger import Ledger
+from rootward.analysis.cluster.privileges import KIND as PRIVILEGE_CHANGE
 from rootward.events.alerts import Alert
 from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.incidents import Incident
@@ -79,8 +80,11 @@ class Timeline:
         marked.pop(feedback.incident_id, None)
         if feedback.verdict is Verdict.FALSE:
             marked[feedback.incident_id] = feedback.symptoms
-            cases = (case for case in self._state.cases if case.incident.id == feedback.incident_id)
-            self._inspector.accept([one.object for case in cases for one in case.findings])
+            for case in self._state.cases:
+                if case.incident.id == feedback.incident_id:
+                    case.work.given_up = True
+                    granted = (one for one in case.findings if one.kind == PRIVILEGE_CHANGE)
+                    self._inspector.accept([one.object for one in granted])
         self._state.false_alarms = dict(list(marked.items())[-_MOST_FALSE_ALARMS:])
 
     def take_report(self, report: Report) -> Iterator[Incident]:

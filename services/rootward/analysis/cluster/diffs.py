@@ -20,8 +20,11 @@ _NEVER_DEFAULTED = re.compile(
 )
 _QUANTITY = re.compile(r"/(?:resources/(?:limits|requests)|hard)/")
 _SECRET_NAME = re.compile(
-    r"passw|passphrase|pwd|secret|token|credential|(?:api|private).?key", re.I
+    r"passw|passphrase|pwd|secret|token|credential|(?:api|private|access).?key"
+    r"|(?<![a-z])(?:pass|auth|key|salt|dsn|pin)(?![a-z])",
+    re.IGNORECASE,
 )
+_ARGUMENT = re.compile(r"(.*/(?:args|command)/\[#)(\d+)\]")
 
 
 def changed_paths(before: AnyObject | None, after: AnyObject | None) -> list[str]:
@@ -61,7 +64,7 @@ def shown(paths: list[str], before: Fields, after: Fields, *, most: int = 20) ->
         old, new = (_text(fields[path]) if path in fields else None for fields in (before, after))
         if old and new and "\n" in old + new:
             old, new = _lines_only_in(old, new), _lines_only_in(new, old)
-        diff.append(FieldChange(readable(path), _safe(path, old), _safe(path, new)))
+        diff.append(FieldChange(readable(path), _safe(path, old, before), _safe(path, new, after)))
     return diff
 
 
@@ -74,15 +77,19 @@ def _lines_only_in(text: str, other: str) -> str:
     return "\n".join(line.strip() for line in text.splitlines() if line not in others)
 
 
-def hidden(path: str, value: str) -> str:
-    """A field's value without its credentials."""
-    name = path.removesuffix("/value").rpartition("/")[2]
-    is_literal = path.startswith("/data/") or path.endswith("/value")
-    return REDACTED if is_literal and _SECRET_NAME.search(name) else redact(value)
+def hidden(path: str, value: str, beside: Fields) -> str:
+    """A field's value without its credentials. An argument is named by the flag before it."""
+    name = ""
+    if path.startswith("/data/") or path.endswith("/value"):
+        name = path.removesuffix("/value").rpartition("/")[2]
+    elif argument := _ARGUMENT.fullmatch(path):
+        flag = str(beside.get(f"{argument[1]}{int(argument[2]) - 1}]", ""))
+        name = flag if flag.startswith("-") and "=" not in flag else ""
+    return REDACTED if _SECRET_NAME.search(name) else redact(value)
 
 
-def _safe(path: str, value: str | None) -> str | None:
+def _safe(path: str, value: str | None, beside: Fields) -> str | None:
     if not value:
         return value
-    value = hidden(path, value)
+    value = hidden(path, value, beside)
     return value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}..."

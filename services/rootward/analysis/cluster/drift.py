@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import inf
 
@@ -11,6 +11,7 @@ from rootward.analysis.cluster.ledger import Tracked
 from rootward.analysis.cluster.quantities import amount
 from rootward.analysis.cluster.reach import apps_under
 from rootward.analysis.cluster.view import Cluster
+from rootward.events.actions import digest_of
 from rootward.events.incidents import FieldChange
 from rootward.events.objects import AnyObject, Autoscaler, Ref
 from rootward.times import nanoseconds
@@ -32,6 +33,7 @@ class Departure:
     """`object` differs from `basis` in `paths`, since `since_ns` if that is known.
 
     `action` is created, changed or deleted. `on_trial`: it has not been seen healthy since.
+    `digest` is of its values there.
     """
 
     object: Ref
@@ -42,6 +44,7 @@ class Departure:
     paths: list[str]
     diff: list[FieldChange]
     services: list[str]
+    digest: str
 
     @property
     def is_release(self) -> bool:
@@ -60,6 +63,20 @@ def action_of(before: AnyObject | None, after: AnyObject | None) -> str:
 def last_good(tracked: Tracked) -> AnyObject | None:
     """The version before its latest departure."""
     return tracked.earlier if tracked.is_proven_now else tracked.good
+
+
+def after_a_rollback(tracked: Tracked, cluster: Cluster) -> Tracked:
+    """A version that is taken back soon after it passed its trial was not good after all."""
+    earlier, current = tracked.earlier, tracked.current
+    is_back = earlier and current and not changed_paths(earlier, current)
+    if is_back and _is_recent(tracked.good_since_ns, cluster):
+        return replace(tracked, good=current, good_since_ns=0, earlier=None)
+    return tracked
+
+
+def _is_recent(time_ns: int, cluster: Cluster) -> bool:
+    """Twice the lookback, since that counts from an onset which may itself be a while ago."""
+    return cluster.now_ns - time_ns < 2 * nanoseconds(cluster.settings.change_lookback_s)
 
 
 def departure(tracked: Tracked, cluster: Cluster) -> Departure | None:
@@ -85,11 +102,11 @@ def _departures(tracked: Tracked, cluster: Cluster) -> Iterator[Departure]:
             paths,
             shown(paths, *(one.fields if one else {} for one in (before, current))),
             sorted({app.name for app in apps} | set(tracked.services)),
+            digest_of({path: current.fields.get(path) for path in paths} if current else {}),
         )
 
     since_ns = tracked.good_since_ns if tracked.is_proven_now else tracked.changed_ns
-    # Twice the lookback, since it counts from an onset that may itself be a while ago.
-    is_recent = cluster.now_ns - since_ns < 2 * nanoseconds(cluster.settings.change_lookback_s)
+    is_recent = _is_recent(since_ns, cluster)
     if since_ns and (is_recent or not tracked.is_proven_now):
         before = last_good(tracked)
         yield departing(Basis.LAST_GOOD, before, changed_paths(before, current))

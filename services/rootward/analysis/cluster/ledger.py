@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 from rootward.analysis.cluster.picture import Picture
+from rootward.analysis.cluster.view import Cluster
 from rootward.events.cluster import MANIFEST, ClusterUpdate, Listing
 from rootward.events.handler import Sealed
 from rootward.events.objects import AnyObject, Ref
@@ -86,6 +87,7 @@ class Ledger:
         self._tracked: dict[Ref, Tracked] = {}
         self._shards: dict[int, Shard] = {}
         self._touched: set[Ref] = set()
+        self.view: Cluster | None = None  # kept between events, since it is costly to index
 
     def __iter__(self) -> Iterator[Tracked]:
         return iter(list(self._tracked.values()))
@@ -155,7 +157,9 @@ class Ledger:
         if (before and before.fields) or (now and now.fields):
             was_listed = {f"{ref.kind}/", f"{ref.kind}/{ref.namespace}"} & set(coverage.listed)
             if before is None and not was_listed:
-                tracked = replace(tracked, good=known.good or now)
+                has_changed = known.good and _fields(known.good) != _fields(now)
+                changed_ns = time_ns if has_changed else 0
+                tracked = replace(tracked, good=known.good or now, changed_ns=changed_ns)
             elif _fields(before) != _fields(now):
                 tracked = replace(tracked, changed_ns=time_ns)
                 coverage.steps.append(Step(ref, time_ns, before, now))
@@ -170,7 +174,7 @@ class Ledger:
                     self.put(replace(one, declared=None))
             elif ref.kind == listing.kind and listing.namespace in ("", ref.namespace):
                 if listing.names is None:  # no longer seen, which is not to have been deleted
-                    self.put(Tracked(ref, declared=one.declared))
+                    self.put(replace(one, current=None, changed_ns=0, good_since_ns=0))
                 elif f"{ref.namespace}/{ref.name}" not in names:
                     self._see(ref, None, time_ns, coverage)
         others = [one for one in coverage.listed if one != key]

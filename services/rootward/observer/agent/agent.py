@@ -7,7 +7,7 @@ from functools import cached_property
 from rootward.analysis.blame import UNKNOWN
 from rootward.analysis.cluster.ledger import Ledger
 from rootward.analysis.cluster.view import Cluster
-from rootward.events.actions import ExecutorOffer
+from rootward.events.actions import Author, ExecutorOffer, Plan
 from rootward.events.incidents import Status
 from rootward.events.inquiries import Advice, Question
 from rootward.events.memory import TaskStatus
@@ -23,7 +23,7 @@ from rootward.observer.agent.state import Attempt, Job
 from rootward.observer.casework import Casework
 from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
-from rootward.times import SECOND, nanoseconds
+from rootward.times import DAY, SECOND, nanoseconds
 
 AgentEvent = Question | Advice | ProbeResult | ProbeOffer | ExecutorOffer | AuditEntry
 
@@ -73,7 +73,7 @@ class Agent:
         for case in list(self._state.cases):
             if not case.is_about_monitoring:
                 self._work_on(case)
-        for attempt in self._agency.attempts.values():
+        for attempt in list(self._agency.attempts.values()):
             if attempt.stage.is_passing:
                 self._follow(attempt)
         changed = self._casework.changed()
@@ -86,6 +86,7 @@ class Agent:
             if case.incident.repairs:
                 attempts.keep_closed(self._agency, case.incident)
         self._state.ended = []
+        self._out += attempts.closed_again(self._agency)
 
     def _case(self, incident_id: str) -> Case | None:
         return next((one for one in self._state.cases if one.incident.id == incident_id), None)
@@ -137,8 +138,7 @@ class Agent:
         elif attempt and attempt.entries and not work.given_up:
             status = Status.REPAIRING
         case.incident = replace(case.incident, status=status, investigating=bool(work.waiting_on))
-        is_only_asked = case.alerts and not (case.told or case.signals or case.findings)
-        if is_only_asked and not (work.waiting_on or attempt):
+        if not case.is_real and not (work.waiting_on or attempt):
             self._answer(case)
 
     def _keep_time(self, case: Case, attempt: Attempt | None) -> None:
@@ -160,8 +160,9 @@ class Agent:
         if attempt and attempt.stage is not Stage.AWAITING_APPROVAL:
             return
         if (offer := self._agency.probe) and work.rounds < self._settings.repair.rounds:
+            repaired_ns = max(self._state.recovered_ns.values(), default=0)
             jobs = tasks.probe_jobs(
-                case, offer, self._graph, self._cluster(), self._now_ns, settings
+                case, offer, self._graph, self._cluster(), self._now_ns, repaired_ns, settings
             )
             investigation.add(*jobs)
         # The last steps are kept for repairs: evidence is of no use with no step left to act on it.
@@ -209,7 +210,7 @@ class Agent:
             if is_steady or case.incident.questions:
                 options = self._planner.options(case) if self._can_repair() else []
                 investigation.consult(options, self._agency.probe, self._graph)
-        elif is_steady and self._can_repair() and (case.signals or case.findings or case.told):
+        elif is_steady and self._can_repair() and case.is_real:
             why = "No repair is known for it" if is_sure else "The cause is too uncertain to repair"
             if case.work.rounds:
                 why = "No other repair is known for it"
@@ -255,12 +256,21 @@ class Agent:
 
     def _follow(self, attempt: Attempt) -> None:
         plan, case = attempt.plan, self._case(attempt.plan.incident_id)
-        is_unwanted = case is None or case.is_calm or case.work.given_up
-        if is_unwanted and attempt.stage in _UNBEGUN and not attempt.withdrawn:
+        if attempt.stage in _UNBEGUN and not attempt.withdrawn and (why := _unwanted(plan, case)):
             attempt.withdrawn = True
-            why = "work on it has ended" if case and not case.is_calm else "the fault has passed"
             self._out.append(Withdrawal(plan.stream, plan.id, why))
+        if case is None and self._now_ns - plan.time_ns > DAY:  # no executor is there to answer
+            del self._agency.attempts[plan.id]
         is_due = self._now_ns - attempt.health_ns >= _HEALTH_EVERY_NS
         if is_due and attempt.stage is not Stage.AWAITING_APPROVAL:
             attempt.health_ns = self._now_ns
             self._out.append(health_of(plan, self._state, self._cluster(), self._settings))
+
+
+def _unwanted(plan: Plan, case: Case | None) -> str:
+    if case is None or case.is_calm:
+        return "the fault has passed"
+    if case.work.given_up:
+        return "work on it has ended"
+    is_superseded = plan.author is Author.RULES and plan.target != case.suspect
+    return "another cause is now likelier" if is_superseded and case.suspect else ""

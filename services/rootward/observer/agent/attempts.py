@@ -7,7 +7,7 @@ from rootward.events.memory import TaskStatus
 from rootward.events.repairs import AuditEntry, Stage
 from rootward.observer.agent.choice import remember
 from rootward.observer.agent.state import Agency, Attempt, Work
-from rootward.times import SECOND
+from rootward.times import DAY, SECOND
 
 _KEPT = 100
 # Telemetry and findings take this long to show what a repair, or its undoing, has left.
@@ -52,8 +52,30 @@ def revised_after_closing(incident: Incident, entry: AuditEntry) -> Incident:
         updated_ns=max(incident.updated_ns, entry.time_ns),
     )
     if entry.stage is Stage.STUCK:
-        return replace(incident, status=Status.ESCALATED, escalation=needs_a_person(entry))
+        why = needs_a_person(entry)
+        return replace(
+            incident, status=Status.ESCALATED, escalation=why, resolved_ns=None, resolution=""
+        )
     return incident
+
+
+def closed_again(agency: Agency) -> list[Incident]:
+    """Those that were escalated after they had ended, a day later."""
+    now_ns, how = agency.now_ns, "a day has passed since a repair of it was left unfinished"
+    closed = [
+        replace(
+            one,
+            revision=one.revision + 1,
+            status=Status.RESOLVED,
+            updated_ns=now_ns,
+            resolved_ns=now_ns,
+            resolution=how,
+        )
+        for one in agency.closed.values()
+        if one.status is Status.ESCALATED and now_ns - one.updated_ns > DAY
+    ]
+    agency.closed |= {one.id: one for one in closed}
+    return closed
 
 
 def keep_closed(agency: Agency, incident: Incident) -> None:

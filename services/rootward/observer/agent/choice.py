@@ -42,6 +42,8 @@ def best_remedy(
     """What has worked before comes first, and what has failed not at all."""
     barred = {*tried, *(experience.failed if settings.remember_fixes else ())}
 
+    remedies = [r for r in remedies if not (r.grows and r.sort(cause) in experience.worked)]
+
     def order(remedy: Remedy) -> tuple[bool, float, str]:
         chance = chance_of(remedy, cause, experience, settings)
         return chance < _PROVEN, cost(remedy, chance, settings), remedy.title

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from statistics import median
 
 from rootward.analysis.cluster.view import Cluster
-from rootward.events.actions import Plan, digest_of
+from rootward.events.actions import Plan, RunAction, digest_of
 from rootward.events.alerts import AlertKind, Severity
 from rootward.events.objects import Workload
 from rootward.events.repairs import Firing, Health, Served, ServiceHealth, WorkloadHealth
@@ -52,7 +52,12 @@ def _learn(level: Level, served: Served, elapsed_ns: int) -> None:
 
 
 def health_of(plan: Plan, state: StreamState, cluster: Cluster, settings: Settings) -> Health:
-    scope = set(plan.scope)
+    scope, namesakes = set(plan.scope), state.topology.layout.namesakes
+    namespaces = {step.object.namespace for step in plan.steps if not isinstance(step, RunAction)}
+
+    def is_within(name: str, namespace: str) -> bool:
+        return name in scope and (name not in namesakes or namespace in namespaces)
+
     alerts = (alert for case in state.cases for alert in case.told.values())
     return Health(
         state.stream,
@@ -61,7 +66,11 @@ def health_of(plan: Plan, state: StreamState, cluster: Cluster, settings: Settin
         state.frontier.through_ns,
         state.cluster.judged_ns,
         [_service(name, state.agency.levels, plan.since_ns, settings) for name in plan.scope],
-        [_workload(app.workload) for app in cluster.apps if app.workload and app.name in scope],
+        [
+            _workload(app.workload)
+            for app in cluster.apps
+            if app.workload and is_within(app.name, app.ref.namespace)
+        ],
         [
             Firing(
                 one.fingerprint,
@@ -72,7 +81,7 @@ def health_of(plan: Plan, state: StreamState, cluster: Cluster, settings: Settin
             for one in alerts
             if one.firing and one.kind is AlertKind.FAULT and one.service in scope
         ],
-        [key for key, name in state.cluster.harmful.items() if name in scope],
+        [key for key, one in state.cluster.harmful.items() if is_within(one.name, one.namespace)],
     )
 
 

@@ -25,7 +25,7 @@ from rootward.events.objects import MAX_VALUE, AnyObject, ConfigMap, Object, Ref
 
 _ROLLED = ("Deployment", "StatefulSet", "DaemonSet")
 _PATCHED = (*_ROLLED, "Service", "ConfigMap", "Ingress", "NetworkPolicy")
-_BY_OBJECT = {"Service": ActionKind.REPAIR_SERVICE, "ConfigMap": ActionKind.RESTORE_CONFIG_MAP}
+_WIRING = re.compile(r"/spec/(?:selector|ports)(?:/|$)")
 _CONTAINER = r"/spec/template/spec/(?:containers|initContainers)/[^/]+"
 _BY_PATH = {
     ActionKind.SCALE: re.compile(rf"{REPLICAS}$"),
@@ -76,7 +76,11 @@ def _patch(
         return []
     paths = {*before, *after}
     fitting = (kind for kind, pattern in _BY_PATH.items() if all(map(pattern.match, paths)))
-    kind = _BY_OBJECT.get(ref.kind) or next(fitting, ActionKind.RESTORE)
+    kind = next(fitting, ActionKind.RESTORE)
+    if ref.kind == "Service" and current and all(map(_WIRING.match, paths)):
+        kind = ActionKind.REPAIR_SERVICE
+    elif ref.kind == "ConfigMap":
+        kind = ActionKind.RESTORE_CONFIG_MAP
     uid, digest = (current.uid, digest_of(current.fields)) if current else ("", "")
     return [Patch(kind, ref, uid, digest, before, after)]
 

@@ -46,8 +46,9 @@ class Planner:
         settings, experience = self._settings.agent, self._state.agency.experience
         choices = []
         # A question alone shows no harm that a repair could be judged by.
-        is_real = case.signals or case.findings or case.told
-        for cause in case.incident.causes[:1] if is_real else []:
+        if not case.is_real:
+            return None
+        for cause in case.incident.causes[:1]:
             if cause.confidence >= settings.min_confidence and not _is_a_models(cause):
                 choices.append((Author.RULES, cause, self._remedies(case, cause)))
         if advice := case.work.advice:
@@ -68,6 +69,7 @@ class Planner:
         return [
             Option(remedy.signature, remedy.title)
             for name in list(dict.fromkeys(names))[:_OPTIONS_FOR]
+            if case.is_real
             for remedy in self._remedies(case, self._about(name, case), any_kind=True)
             if remedy.signature not in case.work.tried
         ]
@@ -76,6 +78,8 @@ class Planner:
         remedy, cause, chance, author = proposal
         incident, target = case.incident, cause.entity.name
         harmful = self._state.cluster.harmful
+        touched = {target, *remedy.restarted}
+        scope = touched.union(*map(self._graph.above, touched))
         plan = Plan(
             incident.stream,
             f"{incident.id}-{len(incident.repairs) + 1}",
@@ -84,7 +88,7 @@ class Planner:
             remedy.title,
             remedy.steps,
             target,
-            [target, *sorted(self._graph.above(target) - {target})],
+            [target, *sorted(scope - {target})],
             case.onset_ns,
             [one.key for one in case.findings if one.entity == cause.entity and one.key in harmful],
             author,
@@ -105,16 +109,19 @@ class Planner:
         findings = [one for one in findings if one.key in self._state.cluster.noticed]
         departures = self._still_there(case, cause)
         remedies = Remedies(cause, findings, departures, self._cluster, self._ledger)
-        return remedies.all(self._runbooks, any_kind)
+        is_ambiguous = cause.entity.name in self._graph.topology.layout.namesakes
+        return remedies.all(
+            self._runbooks, any_kind, in_cluster=bool(cause.flaw) or not is_ambiguous
+        )
 
     def _still_there(self, case: Case, cause: Cause) -> list[Departure]:
-        """What was changed before the fault, as it stands now: someone may have put it right."""
+        """What was changed before the fault, unless someone has since changed it again."""
         now = {one.object: one for one in self._state.cluster.departures}
         return [
             replace(live, action=then.action)
             for then in bearing_on(cause.entity.name, case, self._settings.kubernetes)
             if (live := now.get(then.object)) and live.basis is then.basis
-            if live.on_trial or live.paths == then.paths
+            if live.digest == then.digest and live.object.namespace == cause.entity.namespace
         ]
 
 

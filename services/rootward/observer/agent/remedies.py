@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from hashlib import blake2b
 
@@ -11,10 +11,10 @@ from rootward.analysis.cluster.ledger import Ledger
 from rootward.analysis.cluster.quantities import spelled
 from rootward.analysis.cluster.rules.stating import spec_path
 from rootward.analysis.cluster.view import App, Cluster
-from rootward.events.actions import Action, RunAction, RunbookOffer, kind_of
+from rootward.events.actions import MOST_STEPS, Action, Restart, RunAction, RunbookOffer, kind_of
 from rootward.events.cluster import Edit, Finding
 from rootward.events.incidents import Cause, EntityKind
-from rootward.events.objects import Workload
+from rootward.events.objects import Container, Workload
 from rootward.observer.agent import patches
 
 _SHORT_OF = {"resource.cpu": "cpu", "resource.memory": "memory", "runtime.out_of_memory": "memory"}
@@ -22,6 +22,7 @@ _SHORT_OF = {"resource.cpu": "cpu", "resource.memory": "memory", "runtime.out_of
 _WEAR = ("resource.memory", "dependency.connections", "code.slow", "unknown")
 _NOT_BY_A_CHANGE = ("security.brute_force", "node.", "quota.")
 _BAD_RELEASE = re.compile(r"image|runtime\.crash|config\.rollout")
+_CONTAINER = re.compile(r"(?:containers\[|container(?:[._]name)?=)([a-z0-9-]+)")
 _REVISION = "deployment.kubernetes.io/revision"
 
 
@@ -32,12 +33,16 @@ class Remedy:
     steps: list[Action]
     chance: float
     pods: int = 0  # that it replaces
+    restarted: tuple[str, ...] = ()  # whose those are
     reversible: bool = True
+    grows: bool = False  # it gives more of something, which is no cure if it has to be done again
 
     def sort(self, cause: Cause) -> str:
         """The same for the same kind of fix to the same fault, whatever its values."""
         steps = (f"{kind_of(step)} {patches.subject_of(step)}" for step in self.steps)
-        return "\t".join((cause.entity.namespace, cause.entity.name, cause.kind, *steps))
+        return "\t".join(
+            (cause.entity.namespace, cause.entity.name, cause.kind, str(self.grows), *steps)
+        )
 
     @property
     def signature(self) -> str:
@@ -63,17 +68,22 @@ class Remedies:
         self._cluster, self._ledger = cluster, ledger
         self._apps = [app for app in cluster.apps if app.workload and app.entity == cause.entity]
 
-    def all(self, runbooks: list[RunbookOffer], any_kind: bool = False) -> list[Remedy]:
+    def all(self, runbooks: list[RunbookOffer], any_kind: bool, in_cluster: bool) -> list[Remedy]:
         """With `any_kind`, also those that the kind of the cause does not call for."""
         cause = self._cause
         found = [_from_runbook(one, cause) for one in runbooks if _matches(one, cause, any_kind)]
-        if cause.entity.kind is EntityKind.SERVICE and not cause.kind.startswith(_NOT_BY_A_CHANGE):
+        is_a_workload = in_cluster and cause.entity.kind is EntityKind.SERVICE
+        if is_a_workload and not cause.kind.startswith(_NOT_BY_A_CHANGE):
             found += [*self._restorations(), *self._corrections()]
             for app in self._apps:
                 found += [*self._older_images(app), *self._more_resources(app)]
                 if cause.kind in _WEAR or any_kind:
                     found += self._restart(app)
-        return list({one.signature: one for one in reversed(found) if one.steps}.values())
+        return list(
+            {
+                one.signature: one for one in reversed(found) if 0 < len(one.steps) <= MOST_STEPS
+            }.values()
+        )
 
     def _restorations(self) -> Iterator[Remedy]:
         able = [one for one in self._departures if self._restoring(one)]
@@ -107,8 +117,16 @@ class Remedies:
     def _with_restarts(self, title: str, reason: str, steps: list[Action], chance: float) -> Remedy:
         steps = patches.taking_effect(steps, self._cluster)
         rolled = {patches.subject_of(step) for step in steps if patches.replaces_pods(step)}
-        pods = sum(len(app.pods) for app in self._cluster.apps if str(app.ref) in rolled)
-        return Remedy(title, reason, steps, chance, pods)
+        apps = [app for app in self._cluster.apps if str(app.ref) in rolled]
+        return Remedy(
+            title,
+            reason,
+            steps,
+            chance,
+            pods=sum(len(app.pods) for app in apps),
+            restarted=tuple(app.name for app in apps),
+            reversible=not any(isinstance(step, Restart) for step in steps),
+        )
 
     def _older_images(self, app: App) -> Iterator[Remedy]:
         """For a release from before Rootward was watching, which only its ReplicaSets remember."""
@@ -133,19 +151,26 @@ class Remedies:
     def _more_resources(self, app: App) -> Iterator[Remedy]:
         if not (resource := _SHORT_OF.get(self._cause.kind)):
             return
-        edits = [
-            Edit(app.ref, f"{spec_path(app, one)}/resources/limits/{resource}", doubled)
-            for one in app.spec.containers[:1]
-            if resource in one.limits and (doubled := spelled(2 * one.limits[resource], resource))
-        ]
-        reason = f"it is held to a limit on {resource} that it needs more than"
-        steps = patches.editing(edits, self._cluster)
-        yield self._with_restarts(f"Double the {resource} limit of {app.ref}", reason, steps, 0.5)
-        if not edits and resource == "cpu" and app.workload and app.ref.kind == "Deployment":
-            more = patches.editing(
-                [Edit(app.ref, REPLICAS, app.workload.desired + 1)], self._cluster
-            )
-            yield Remedy(f"Add a replica to {app.ref}", "it has no limit to raise", more, 0.4)
+        limited = [one for one in app.spec.containers if resource in one.limits and not one.is_init]
+        for one in self._meant(limited):
+            doubled = spelled(2 * one.limits[resource], resource)
+            edit = Edit(app.ref, f"{spec_path(app, one)}/resources/limits/{resource}", doubled)
+            title = f"Double the {resource} limit of {app.ref}"
+            reason = f"{one.name} needs more {resource} than it may have"
+            steps = patches.editing([edit], self._cluster)
+            yield replace(self._with_restarts(title, reason, steps, 0.5), grows=True)
+        if not limited and resource == "cpu" and app.workload and app.ref.kind == "Deployment":
+            edit = Edit(app.ref, REPLICAS, app.workload.desired + 1)
+            title, steps = f"Add a replica to {app.ref}", patches.editing([edit], self._cluster)
+            yield Remedy(title, "it has no limit to raise", steps, 0.4, grows=True)
+
+    def _meant(self, containers: list[Container]) -> list[Container]:
+        """The only one, or the one that a finding's field or a metric's label names."""
+        said = " ".join(evidence.text for evidence in self._cause.evidence[:1])
+        named = _CONTAINER.findall(said)[:1]
+        if named:
+            return [one for one in containers if one.name in named]
+        return containers if len(containers) == 1 else []
 
     def _restart(self, app: App) -> Iterator[Remedy]:
         if app.pods:

@@ -50,10 +50,14 @@ def probe_jobs(
     graph: CallGraph,
     cluster: Cluster,
     now_ns: int,
+    repaired_ns: int,
     settings: AgentSettings,
 ) -> list[Job]:
-    """A simple incident gets only the most telling. Each round looks afresh."""
-    looks = list(_looks(case, offer, graph, cluster, now_ns))
+    """A simple incident gets only the most telling. Each round looks afresh.
+
+    What came before `repaired_ns` belongs to a fault that is over.
+    """
+    looks = list(_looks(case, offer, graph, cluster, now_ns, repaired_ns))
     if complexity(case) <= settings.complexity_threshold:
         looks = looks[:1]
 
@@ -86,11 +90,11 @@ def new_task(case: Case, id: str, kind: str, now_ns: int) -> Task:
 
 
 def _looks(
-    case: Case, offer: ProbeOffer, graph: CallGraph, cluster: Cluster, now_ns: int
+    case: Case, offer: ProbeOffer, graph: CallGraph, cluster: Cluster, now_ns: int, repaired_ns: int
 ) -> Iterator[_Look]:
-    since_ns = now_ns - _LATELY_NS
-    if case.signals or case.findings:
-        since_ns = max(since_ns, case.onset_ns)
+    since_ns = max(
+        now_ns - _LATELY_NS, case.onset_ns if case.signals or case.findings else repaired_ns
+    )
     causes = [one.entity for one in case.incident.causes if one.entity.kind is EntityKind.SERVICE]
     named = [alert.service for alert in case.alerts.values() if alert.service]
     suspects = list(dict.fromkeys([*(one.name for one in causes), *named]))[:_SUSPECTS]
