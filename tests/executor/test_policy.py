@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rootward.analysis.signing import signed
-from rootward.events.actions import ActionKind, Author, Patch
+from rootward.events.actions import ActionKind, Author, Patch, RunAction
 from rootward.events.objects import Ref
 from rootward.events.repairs import Choice, Stage, StopSwitch, Withdrawal
 from rootward.events.telemetry import LIVE
@@ -94,6 +94,16 @@ def test_auto_mode_needs_every_step_allowed_in_its_namespace(allowed, more, stag
     world.plan(**more)
     world.run(150)
     assert (world.stage(), bool(world.writes)) == (stage, stage is Stage.COMMITTED)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "stage"), [("kube-system", Stage.HANDED_OVER), ("barn", Stage.AWAITING_APPROVAL)]
+)
+def test_a_runbook_action_is_held_to_the_namespace_that_it_is_given(namespace, stage):
+    world = auto("runbook", auto={"*": ["*"]})
+    world.plan(steps=[RunAction("set-mode", "digest", {"mode": "good", "namespace": namespace})])
+    world.run(30)
+    assert (world.stage(), world.writes) == (stage, [])
 
 
 @pytest.mark.parametrize(
