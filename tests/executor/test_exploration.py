@@ -4,8 +4,10 @@ It runs the real driver, state machine, gate, journal and writes. Only Avro is l
 test_restarts.py has it. `pytest -s` prints the number of runs.
 """
 
+import json
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import pytest
@@ -16,9 +18,11 @@ from rootward.events.codec import Decoder
 from rootward.events.repairs import Stage, StopSwitch
 from rootward.events.telemetry import LIVE
 from rootward.events.topics import Topic
-from rootward.executor import applying, edits, journal, policy
+from rootward.executor import applying, cluster_work, edits, journal, policy
 from rootward.executor.state import Phase
+from rootward.formats.cluster.objects import typed
 from rootward.times import SECOND
+from tests.executor import world as worlds
 from tests.executor.objects import config_map, edit, pod
 from tests.executor.world import API, CONFIG, FAILING, Crash, World
 
@@ -37,10 +41,13 @@ AT_THE_OBJECT = ("get", "got", "rehearse", "rehearsed", "write", "written")
 
 
 @pytest.fixture(autouse=True)
-def without_avro(monkeypatch, caplog):
+def quickly(monkeypatch, caplog):
     caplog.set_level("CRITICAL")
     for module in (publisher, journal):
         monkeypatch.setattr(module, "encode", lambda record: (record,))
+    read = cache(lambda text: typed(json.loads(text)))
+    for module in (cluster_work, worlds):
+        monkeypatch.setattr(module, "typed", lambda document: read(json.dumps(document)))
     monkeypatch.setattr(Decoder, "decode", lambda _, payload: payload[0])
 
 
@@ -82,7 +89,7 @@ class Explored(World):
     def play(self, mode):
         self.plan(mode)
         self.decide(key=b"not the key")
-        self.run(20)
+        self.run(20)  # long enough for a write, had that counted
         self.is_approved = True
         self.decide()
         ending = self.finish()
@@ -218,7 +225,11 @@ def explore(plan, mode, pairs=False):
                 yield tuple(again.happened), stage
 
 
-@pytest.mark.parametrize(("plan", "mode"), list(product(PLANS, UNDISTURBED)))
+# A useless plan is undone as a harmful one is, unless it holds a restart.
+@pytest.mark.parametrize(
+    ("plan", "mode"),
+    [*product(PLANS, ("good", "awful")), ("patch", "idle"), ("config and restart", "idle")],
+)
 def test_every_run_ends_committed_and_no_worse_or_restored_or_escalated(plan, mode):
     runs = list(explore(plan, mode, pairs=(plan, mode) == ("patch", "awful")))
     print(f"\n{len(runs)} runs:", dict(Counter(stage.value for _, stage in runs)))

@@ -51,7 +51,7 @@ def judged(api, pods=lambda _: (1, False), alerts=(), cured=None, since=-60, **c
     world = {"api": api, **callers}, pods, alerts, switch(cures, [] if cured else cures, 1)
     plan = Plan("live", "plan", "inc", START, "", [Restart(API, "u", "")], "api", [], at(since))
     run = PlanRun(replace(plan, cures=cures), Phase.WATCHING, START, START, symptoms=cures)
-    edit = Edit(API, "stamp", "u", "old", "1", {IMAGE: "a"}, {IMAGE: "b"}, "u", "new")
+    edit = Edit(API, "stamp", "u", "old", "1", {IMAGE: "a"}, {IMAGE: "b"}, {IMAGE: "b"}, "u", "new")
     step = Applied(edit, START, baselines.baseline_of(run, [], health_at(0, *world), RULES, START))
     for second in range(1, 600):
         health = health_at(second, *world)
@@ -170,6 +170,7 @@ def test_a_plan_that_cures_its_finding_helps_though_no_request_ever_failed():
         ({"time_ns": at(-31)}, "no health"),
         ({"cluster_ns": at(-31)}, "cluster"),
         ({"through_ns": at(-60)}, "telemetry"),
+        ({"services": [ServiceHealth("api", 0, 0, 1, [Served(0, 1, 1, 2, 0)])]}, "no sense"),
         ({"workloads": []}, "nothing of Deployment farm/api"),
     ],
 )

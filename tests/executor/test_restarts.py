@@ -1,7 +1,7 @@
 """The journal in Avro, the fence on each real bus, and what a restart must get right."""
 
 import secrets
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -9,10 +9,11 @@ from rootward.adapters.bus import Message
 from rootward.adapters.journal import Journal as SqliteBus
 from rootward.adapters.kafka import KafkaBus
 from rootward.adapters.kubernetes_writer import writer_for
+from rootward.adapters.publisher import Publisher
 from rootward.errors import BadInput, IncompatibleData
 from rootward.events.codec import Decoder
 from rootward.events.plumbing import DeadLetter
-from rootward.events.repairs import Stage
+from rootward.events.repairs import AuditEntry, Stage
 from rootward.events.topics import Topic
 from rootward.executor.journal import Deposed, Journal
 from rootward.executor.state import ExecutorHead, Phase, PlanRun, State
@@ -20,6 +21,7 @@ from rootward.settings.model import Settings
 from rootward.settings.repair import RepairSettings
 from rootward.times import SECOND
 from tests.executor.world import Crash, auto
+from tests.support.commands import eventually, running
 
 
 @pytest.fixture(params=["journal", pytest.param("kafka", marks=pytest.mark.stack)])
@@ -165,3 +167,35 @@ def test_kubectls_own_configuration_is_never_used(tmp_path, monkeypatch):
         writer_for(RepairSettings(pod_identity=True))
     with pytest.raises(BadInput, match=r"repair\.kubeconfig: there is no kubeconfig"):
         writer_for(RepairSettings(kubeconfig=tmp_path / "none"))
+
+
+def test_on_kafka_one_of_two_executors_works_and_the_other_takes_over(kafka):
+    own = {"bootstrap_servers": kafka.bootstrap_servers, "prefix": secrets.token_hex(4)}
+    environment = {f"ROOTWARD_KAFKA_{name.upper()}": value for name, value in own.items()}
+    environment |= {"ROOTWARD_KAFKA_SESSION_TIMEOUT_S": "6", "ROOTWARD_REPAIR_MODE": "observe"}
+    one, two = (auto("runbook").plan(id=id) for id in ("one", "two"))
+    decode, entries = Decoder([AuditEntry]).decode, []
+
+    def heard(plan):
+        entries.extend(decode(each.payload) for each in reader.poll(0.1))
+        return entries and entries[-1].plan_id == plan.id
+
+    def handed_over(executor):
+        return executor.metric("rootward_repairs_total", "handed_over")
+
+    with ExitStack() as stack:
+        bus = stack.enter_context(closing(KafkaBus(Settings(kafka=own))))
+        reader = bus.subscribe("test", Topic.INCIDENTS, lambda _: None, lambda _: None)
+        stack.callback(reader.close)
+        both = [
+            stack.enter_context(running("run", "executor", environment=environment)) for _ in "ab"
+        ]
+        Publisher(bus).publish([one])
+        eventually(lambda: heard(one))
+        [worked] = eventually(lambda: list(filter(handed_over, both)))
+        worked.process.kill()
+        Publisher(bus).publish([one, two])
+        eventually(lambda: heard(two))
+
+    told = [(entry.plan_id, entry.number, entry.stage) for entry in dict.fromkeys(entries)]
+    assert told == [("one", 1, Stage.HANDED_OVER), ("two", 1, Stage.HANDED_OVER)]

@@ -165,7 +165,9 @@ def test_a_deleted_object_is_made_again_and_its_undo_spares_a_namesake(objects):
     ref = named("Service")
     fields = {"/spec/selector/app": "api", "/spec/ports/[#0]/port": 80}
     action = Patch(ActionKind.RESTORE, ref, "", "", {}, fields)
-    first = applied(objects, action)
+    change = rehearsed(objects, action)
+    first = cluster_work.write(objects, change, lambda: False).change
+    assert cluster_work.confirm(objects, change) == Landed(first)  # with its real address
     assert (cluster_work.revert(objects, first), objects.get(ref)) == (Reverted(), None)
 
     applied(objects, action)

@@ -26,6 +26,7 @@ from rootward.events.topics import Topic
 from rootward.executor.driver import Driver
 from rootward.executor.journal import Deposed
 from rootward.executor.policy import Rules
+from rootward.executor.state import Phase
 from rootward.executor.work import Worker
 from rootward.formats.cluster.objects import typed
 from rootward.settings.model import WindowSettings
@@ -277,8 +278,13 @@ class World:
             self.committed = self.position
         driver.tick()
 
+    def _is_watching(self):
+        return all(one.phase is Phase.WATCHING for one in self.driver.state.runs.values())
+
     def tick(self):
-        for _ in range(2):  # so that the probe answers within the step
+        for is_again in (False, True):  # so that the probe answers within the step
+            if is_again and self.driver and self._is_watching():
+                break
             try:
                 self._poll()
             except Crash:

@@ -34,6 +34,7 @@ IN_FLIGHT_S = 40
 _UNREACHABLE_S = 300
 _PAUSE_NS = 2 * SECOND
 _MOST_ATTEMPTS = 3
+_MOST_CHECKPOINT_BYTES = 8 * 2**20  # half of what one message of the journal may hold
 
 
 def note(turn: Turn, health: Health) -> None:
@@ -143,8 +144,11 @@ def _checkpoint(turn: Turn, change: Edit | Prepared) -> None:
         _give_up(turn, Stage.FAILED, f"Health cannot be measured: {blind}")
         return
     baseline = baselines.baseline_of(run, turn.others, health, turn.rules, now_ns)
-    began_ns = run.began_ns if run.stack else now_ns
-    turn.set(stack=[*run.stack, Applied(change, now_ns, baseline)], began_ns=began_ns)
+    stack = [*run.stack, Applied(change, now_ns, baseline)]
+    if len(ascii([one.change for one in stack])) > _MOST_CHECKPOINT_BYTES:
+        _give_up(turn, Stage.FAILED, "Its objects are too large for a checkpoint")
+        return
+    turn.set(stack=stack, began_ns=run.began_ns if run.stack else now_ns)
     _write(turn)
 
 

@@ -27,6 +27,8 @@ def blindness(plan: Plan, health: Health | None, rules: Rules, now_ns: int) -> s
             return f"the observer says nothing of {step.object}"
     if is_traced(health) and health.time_ns - health.through_ns > limit_ns + lag_ns:
         return "telemetry is not current"
+    if any(not 0 <= w.failures <= w.requests for one in health.services for w in one.windows):
+        return "its counts of requests make no sense"
     if not (is_traced(health) or health.workloads or health.alerts or health.cluster_ns):
         return "no trace, workload or alert tells of its scope"
     return ""

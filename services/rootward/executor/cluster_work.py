@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Protocol
 
 from rootward.adapters.kubernetes import Json, Refused
+from rootward.analysis.cluster.diffs import changed_paths
 from rootward.analysis.cluster.fields import Fields, differing, flatten, step
 from rootward.errors import Unavailable
 from rootward.events.actions import Patch, Restart, digest_of
@@ -76,7 +77,7 @@ def rehearse(objects: Objects, action: Patch | Restart, stamp: str, now_ns: int)
             return Declined(Stage.FAILED, f"Its dry run failed: {error}")
         else:
             revision, before = (found.revision, found.fields) if found else ("", {})
-            known = action.uid, action.digest, revision, before, after.fields
+            known = action.uid, action.digest, revision, before, wanted, after.fields
             edit = Edit(ref, stamp, *known, after.uid, after.digest, isinstance(action, Patch))
             return Rehearsed(edit, owners.owner_of(found.model, found.managers) if found else "")
     return Declined(Stage.FAILED, f"{ref} is written too often for a dry run")
@@ -105,16 +106,14 @@ def write(objects: Objects, edit: Edit, is_late: Callable[[], bool]) -> Result:
         if is_late():
             return LATE
         try:
-            after = _send(objects, edit.object, found, edit.after, edit.stamp)
+            after = _send(objects, edit.object, found, edit.wanted, edit.stamp)
         except Refused as refusal:
             if refusal.status != HTTPStatus.CONFLICT:
                 return Declined(Stage.FAILED, f"Kubernetes refuses it: {refusal}")
         except Unavailable as error:
             return Unknown(str(error))
         else:
-            return Landed(
-                replace(edit, after=after.fields, uid_after=after.uid, digest_after=after.digest)
-            )
+            return _as_written(edit, after)
     return Absent(f"{edit.object} is written too often")
 
 
@@ -138,8 +137,14 @@ def _still_written(edit: Edit, found: Found) -> bool:
 
 
 def _landed(edit: Edit, found: Found) -> Landed:
-    """Its fields are not taken from `found`, which may hold someone's later change."""
-    return Landed(replace(edit, uid_after=found.uid))
+    """`found` may hold someone's later change. If not, it has what the server really assigned."""
+    if changed_paths(*(replace(found.model, fields=one) for one in (edit.after, found.fields))):
+        return Landed(replace(edit, uid_after=found.uid))
+    return _as_written(edit, found)
+
+
+def _as_written(edit: Edit, found: Found) -> Landed:
+    return Landed(replace(edit, after=found.fields, uid_after=found.uid, digest_after=found.digest))
 
 
 def revert(objects: Objects, edit: Edit) -> Result:

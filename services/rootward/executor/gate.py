@@ -162,7 +162,8 @@ def _critical(run: PlanRun, health: Health, rules: Rules) -> str:
         if one.available and not available.get(one.object) and one.object != replaced:
             return f"{one.object} has no available pod any more"
     for service in [] if _is_inert(run, rules) else health.services:
-        if has_collapsed(_past(service, step, rules), _sample(service, excused_ns, health, rules)):
+        sample = _sample(service, excused_ns, health, rules)
+        if sample.failures and has_collapsed(_past(service, step, rules), sample):
             return f"most requests to {service.name} fail, and most did not before"
     return ""
 

@@ -55,6 +55,7 @@ def flaw(patch: Patch) -> str:
         if len(str(patch.after.get(path))) > MAX_VALUE:
             return f"only the beginning of {readable(path)} is known, since it is so long"
     try:
+        nest(patch.before)
         nest(patch.after)
     except (AttributeError, TypeError, ValueError):
         return f"its fields do not make up a {patch.object.kind}"

@@ -54,9 +54,8 @@ class Past(NamedTuple):
 
 def past_of(service: ServiceHealth, starts: list[int], length_ns: int, since_ns: int) -> Past:
     def sample(among: list[int]) -> Sample:
-        windows = [
-            w for w in service.windows if any(0 <= w.start_ns - s < length_ns for s in among)
-        ]
+        counted = {start // length_ns for start in among}
+        windows = [one for one in service.windows if one.start_ns // length_ns in counted]
         return Sample(windows, len(among) * length_ns / 1e9)
 
     def undiluted(one: Served) -> float:

@@ -13,6 +13,7 @@ from rootward.events.runbooks import Prepared
 class Edit:
     """A write to one object: its fields before and after, whole, as the server gives them.
 
+    Only `wanted` is sent: `after` also holds what the server fills in, in a dry run with dummies.
     `stamp` is the action id that the write leaves on it. An object that is made has no
     `uid_before`. `revision` moves when anyone edits the object, but not with its status.
     """
@@ -23,6 +24,7 @@ class Edit:
     digest_before: str
     revision: str
     before: dict[str, Scalar]
+    wanted: dict[str, Scalar]
     after: dict[str, Scalar]
     uid_after: str
     digest_after: str
