@@ -18,7 +18,7 @@ def _shipped(role: str) -> list[Json]:
 
 RULES = {
     "collector": _shipped("collector"),
-    "probe": [rule | {"verbs": ["get", "list"]} for rule in _shipped("collector")],
+    "probe": _shipped("collector"),
     "executor": _shipped("executor"),
     "prometheus": [
         {"verbs": ["get"], "apiGroups": [""], "resources": ["nodes/proxy", "pods/proxy"]}
