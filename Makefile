@@ -29,7 +29,7 @@ bench-repair: $(INSTALLED)
 	$(BIN)/python -m benchmarks.repair $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not stack"
+	$(BIN)/pytest -m "not stack$(if $(ONLY), and $(ONLY))"
 
 # In two halves, which mostly wait for their servers: `make -j2 test-stack` runs both at once.
 test-stack: test-servers test-pods

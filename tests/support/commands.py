@@ -24,7 +24,7 @@ def rootward(*arguments, environment=None, status=0, **options):
         **options,
     )
     assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == status, done.stderr
+    assert done.returncode == status, done.stderr + done.stdout[-4000:]
     return done
 
 
