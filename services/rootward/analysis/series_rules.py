@@ -8,7 +8,8 @@ _SLOWLY_SAMPLED_NS = 240 * SECOND
 _LEAK_NEAR, _LEAK_FAR = 0.85, 0.7  # of the limit
 _LONG_LEAK_NS = 1200 * SECOND
 _LEAK_STEP = 0.03
-_SETTLED = 18  # values
+_OFTEN_SAMPLED_NS = 30 * SECOND
+_WARM, _SETTLED = 10, 18  # values
 _LEAP = 5
 _NEXT_TO_NO_CPU = 0.1  # in cores, and even less in any other unit
 
@@ -85,10 +86,14 @@ def _multiplied(series: Series, value: float, settings: DetectionSettings) -> bo
 
 
 def _far_slower(series: Series, value: float, settings: DetectionSettings) -> bool:
-    """While its range is still unknown, or spoilt by a slow start, only a leap counts."""
-    if series.ewma.count < _SETTLED and series.history.usual > 0:
+    """While its range is unknown or spoilt by a slow start, only a leap counts.
+
+    What is sampled seldom leaps by chance in its first values, and waits for more.
+    """
+    count = series.ewma.count
+    if count < _SETTLED and series.interval_ns <= _OFTEN_SAMPLED_NS and series.history.usual > 0:
         return value >= _LEAP * min(series.history.usual, series.ewma.smoothed)
-    return _multiplied(series, value, settings)
+    return count >= _WARM and _multiplied(series, value, settings)
 
 
 def _retransmitting(series: Series, rate: float, settings: DetectionSettings) -> bool:
