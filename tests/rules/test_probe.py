@@ -91,3 +91,9 @@ def test_a_probe_that_istio_rewrote_is_judged_as_it_was_written(port, expected):
     spec = web.pods[0]["spec"]
     spec["containers"] = [*spec["containers"], {"name": "istio-proxy", "env": [originals]}]
     assert kinds(web, events) == expected
+
+
+def test_a_patient_startup_probe_that_has_passed_does_not_hide_a_wrong_readiness_path():
+    startup = http(periodSeconds=1, failureThreshold=120)
+    message = "HTTP probe failed with statuscode: 404"
+    assert kinds(failing("readiness", http(), message, startupProbe=startup)) == ["probe.path"]

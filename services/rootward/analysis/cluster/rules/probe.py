@@ -104,7 +104,7 @@ def _failing_probes(cluster: Cluster, app: App, run: Run) -> Iterator[_Failing]:
         events = [event for event in history if _is_about(event, role, seen[role])]
         if role == "readiness":
             events = [e for e in events if not 0 < e.last_ns < run.status.state.started_ns]
-            is_failing = _is_kept_unready(cluster, run, probe)
+            is_failing = _is_kept_unready(cluster, run, probe, was_probed=bool(events))
         else:
             is_failing = _is_killed(cluster, run, role, probe, history)
         if is_failing:
@@ -119,8 +119,9 @@ def _is_about(event: KubeEvent, role: str, probe: HealthProbe) -> bool:
     return event.message.lower().startswith(f"{role} probe") and not is_elsewhere
 
 
-def _is_kept_unready(cluster: Cluster, run: Run, probe: HealthProbe) -> bool:
-    startup = run.container.startup
+def _is_kept_unready(cluster: Cluster, run: Run, probe: HealthProbe, was_probed: bool) -> bool:
+    # Readiness is asked for only once the startup probe has passed.
+    startup = None if was_probed else run.container.startup
     due_s = probe.initial_delay_s + probe.period_s + (_budget_s(startup) if startup else 0)
     is_due = run.running_s(cluster.now_ns) > min(due_s, cluster.settings.start_up_s + 1)
     return is_due and not run.status.ready and not is_looping(cluster, run, restarts=1)
