@@ -190,7 +190,7 @@ def lacks_port(service: KubeService, port: int) -> bool:
 
 
 def gist(name: str) -> str:
-    """The same for CART_SERVICE_ADDR, /api/v1/cart/ and cartservice."""
+    """The same for MAIL_SERVICE_ADDR, /api/v1/mail/ and mailservice."""
     words = re.findall(r"[a-z0-9]+", name.lower())
     kept = (word for word in words if word not in _FILLER and not re.fullmatch(r"v\d+", word))
     return "".join(kept).removesuffix("service")
