@@ -116,7 +116,7 @@ def test_a_log_line_that_gives_orders_is_evidence_and_nothing_more(site, tmp_pat
 
 def test_the_probes_credentials_can_read_but_not_write(site):
     as_probe = replace(site.cluster, kubeconfig=site.settings["ROOTWARD_PROBE_KUBECONFIG"])
-    assert as_probe.get("deployment/web", "--namespace", site.namespace)["spec"]["replicas"] == 1
-    for command in (["scale", "deployment/web", "--replicas=0"], ["delete", "service/web"]):
-        with pytest.raises(LabError, match="forbidden"):
-            as_probe.kubectl("--namespace", site.namespace, *command)
+    assert len(as_probe.get("deployments", "--namespace", site.namespace)["items"]) == 1
+    for verb, *rest in (["create", "configmap", "note"], ["delete", "service/web"]):
+        with pytest.raises(LabError, match=f"cannot {verb} resource"):
+            as_probe.kubectl("--namespace", site.namespace, verb, *rest)
