@@ -21,9 +21,9 @@ _SECOND_PLACE = 0.25
 _MOST_CHANGES = 3
 _ONSET_SLACK_NS = 15 * SECOND  # an onset is the start of a window
 _JUST_BEFORE_NS = 120 * SECOND
-# What telemetry alone calls a fault that a change explains better.
 _UNREACHABLE = ("routing.", "runtime.scaled_to_zero")
 _OF_THE_CALLER = ("routing.address", "routing.gateway")
+# What telemetry alone calls a fault that a change explains better.
 _GENERIC = ("code.", "network.delay", UNKNOWN)
 
 
