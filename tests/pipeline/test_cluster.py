@@ -73,6 +73,15 @@ def test_the_finding_and_the_errors_above_it_are_one_incident_that_ends_with_the
     assert 260 <= seconds(incident.resolved_ns) <= 340
 
 
+def test_telemetry_that_trails_a_short_fault_opens_no_second_incident():
+    history = {0: shop(), 100: shop(vault=unpullable("vault")), 116: shop()}
+    made = traffic(240, Fault("down", "vault", 100, 116))
+    seen = watched(history, 240, made, settings=Settings(incidents={"recovery_s": 2}))
+    [incident] = seen.incidents
+    assert "traces" in {one.source for one in incident.causes[0].evidence}
+    assert incident.status is Status.RESOLVED
+
+
 def test_a_fault_in_the_cluster_and_another_in_telemetry_are_two_incidents():
     made = traffic(220, Fault("down", "vault", 100), Fault("slow", "index", 100))
     seen = watched({0: shop(), 100: shop(vault=unpullable("vault"))}, 220, made)

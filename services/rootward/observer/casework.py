@@ -17,12 +17,13 @@ from rootward.observer.diagnosis import best_guess, diagnose, diagnose_as_publis
 from rootward.observer.grouping import Grouping, began_near, start_of
 from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
-from rootward.times import DAY, iso, nanoseconds
+from rootward.times import DAY, SECOND, iso, nanoseconds
 
 _MAX_ALERTS = 200  # of one incident; the largest webhooks are far larger than anyone reads
 _MAX_FINDINGS = 50
 _MAX_QUESTIONS = 20
 _SOLVED = 0.3  # confidence
+_LONGEST_LAG_NS = 600 * SECOND
 _FROM_LOGS = {SignalKind.LOG_ERRORS, SignalKind.LOG_BURST, SignalKind.BRUTE_FORCE}
 
 
@@ -226,8 +227,15 @@ class Casework:
             self.resolve(case, "its alerts resolved")
         elif case.signals or case.findings:
             case.calm_since_ns = case.calm_since_ns or self._now_ns
-            if self._now_ns >= recovery_due(case, self._settings) and self._may_end(case):
+            is_due = self._now_ns >= recovery_due(case, self._settings)
+            if is_due and self._may_end(case) and not self._awaits_telemetry(case):
                 self.resolve(case, self._how_it_ended(case))
+
+    def _awaits_telemetry(self, case: Case) -> bool:
+        """It comes later than the cluster's state, and would open the same fault again."""
+        through_ns, calm_ns = self._state.frontier.through_ns, case.calm_since_ns or 0
+        is_behind = 0 < through_ns < calm_ns + nanoseconds(self._settings.windows.length_s)
+        return bool(case.findings) and is_behind and self._now_ns - calm_ns < _LONGEST_LAG_NS
 
     def _may_end(self, case: Case) -> bool:
         """Not in the middle of a repair; and after one, silence is not recovery."""
