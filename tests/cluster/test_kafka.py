@@ -13,6 +13,9 @@ from rootward.errors import BadInput, Unavailable
 from rootward.events.codec import encode
 from rootward.events.plumbing import Checkpoint
 from rootward.events.topics import Topic
+from rootward.runtime.faust_app import FaustService
+from rootward.runtime.lifetime import Lifetime
+from rootward.runtime.services import DETECTOR
 from rootward.settings.load import load
 from rootward.settings.model import Settings
 from tests.servers.processes import free_ports
@@ -74,6 +77,27 @@ def test_faust_dead_letters_a_poison_message_and_goes_on(cluster, recording):
     rootward("replay", recording[0], environment=cluster.environment)
     eventually(lambda: observer.metric("rootward_events_handled_total"))
     eventually(lambda: len(console.http.get("/api/dead-letters").json()["dead_letters"]) == 4)
+
+
+def test_faust_reads_again_a_last_message_that_it_dropped(cluster):
+    class Dropping(FaustService):
+        """As Faust does by chance, when it clears its queues at the end of a recovery."""
+
+        dropped = False
+
+        async def _process(self, *arguments):
+            if self.dropped:
+                await super()._process(*arguments)
+            self.dropped = True
+
+    settings, lifetime = load(cluster.environment), Lifetime()
+    with closing(KafkaBus(settings)) as bus:
+        bus.send([Message(Topic.SUMMARIES, 0, b"poison")])
+        lifetime.spawn("detector", Dropping(DETECTOR, settings, bus, lifetime).run)
+        try:
+            eventually(lambda: bus.latest(Topic.DEAD_LETTERS, 0))
+        finally:
+            lifetime.end()
 
 
 def test_faust_refuses_state_of_a_newer_format(cluster):

@@ -10,10 +10,12 @@ import ssl
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import faust
+from aiokafka.errors import IllegalStateError  # type: ignore[import-untyped]
 
 from rootward.adapters.bus import Delivery
 from rootward.adapters.kafka import BROKER_MESSAGE_BYTES, KafkaBus, topic_name
@@ -27,6 +29,8 @@ from rootward.settings.model import KafkaSettings, Settings
 log = logging.getLogger(__name__)
 
 _STUCK_AFTER_S = 120.0
+_IDLE_AFTER_S = 3.0
+_STOP_WITHIN_S = 20.0
 _RAW: dict[str, Any] = {"key_type": bytes, "value_type": bytes}
 
 
@@ -67,7 +71,9 @@ class FaustService:
         self._workers: dict[int, Worker] = {}
         self._unacknowledged: defaultdict[int, list[Any]] = defaultdict(list)
         self._first_early: dict[int, int] = {}
-        self._assigned: list[int] = []
+        self._asked_again: dict[int, int] = {}
+        self._assigned: list[Any] = []
+        self._idle_since: float | None = time.monotonic()
         self._failure: BaseException | None = None
         self._progress = 0
         # The progress and the topic's size at which it last moved, and since when it has not.
@@ -82,7 +88,7 @@ class FaustService:
     def stuck(self) -> str | None:
         """A failed rebalance can leave Faust alive and idle; only a restart cures that."""
         try:
-            written = self._bus.written(self._service.topic, self._assigned)
+            written = self._bus.written(self._service.topic, [p.partition for p in self._assigned])
         except Unavailable:
             return None  # a restart would not help, and /readyz says so
         progress, known, since = self._watched
@@ -101,10 +107,11 @@ class FaustService:
             while not self._lifetime.stopping.is_set() and not app.should_stop:
                 if starting.done():
                     starting.result()
+                await self._reread_tails(app)
                 await asyncio.sleep(0.2)
         finally:
             starting.cancel()
-            await app.stop()
+            await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=_STOP_WITHIN_S)
         if app.crash_reason and not self._failure:
             self._failure = Unavailable(f"Faust stopped: {app.crash_reason!r}; start it again")
 
@@ -142,7 +149,9 @@ class FaustService:
         async def consume(stream: Any) -> None:
             async for event in stream.noack().events():
                 try:
+                    self._idle_since = None
                     await self._process(app, table, event)
+                    self._idle_since = time.monotonic()
                 except Exception as error:  # Faust would restart the agent and lose the event
                     self._failure = error
                     self._lifetime.stopping.set()
@@ -152,7 +161,8 @@ class FaustService:
             self._workers.clear()
             self._unacknowledged.clear()
             self._first_early.clear()
-            self._assigned = [one.partition for one in partitions if one.topic == source]
+            self._asked_again.clear()
+            self._assigned = [one for one in partitions if one.topic == source]
 
         app.agent(app.topic(source, **_RAW), name=service.name)(consume)
         app.on_partitions_assigned.connect(assigned)
@@ -161,10 +171,7 @@ class FaustService:
     async def _process(self, app: Any, table: Any, event: Any) -> None:
         message, persist = event.message, self._lifetime.persist
         partition, generation = message.partition, app.consumer_generation_id
-        if (worker := self._workers.get(partition)) is None:
-            saved = {key.decode(): value for key, value in table.items() if value}
-            build = partial(Worker, self._service, partition, self._settings, self._bus, saved)
-            worker = self._workers[partition] = persist(build)
+        worker = self._worker(table, partition)
         if await self._went_back(app, message, worker.next_offset or 0):
             return
         delivery = Delivery(partition, message.offset, message.value or b"")
@@ -180,6 +187,32 @@ class FaustService:
             await _write(table, save)
             for covered in self._unacknowledged.pop(partition, []):
                 covered.ack()
+
+    def _worker(self, table: Any, partition: int) -> Worker:
+        if partition not in self._workers:
+            saved = {key.decode(): value for key, value in table.items() if value}
+            build = partial(Worker, self._service, partition, self._settings, self._bus, saved)
+            self._workers[partition] = self._lifetime.persist(build)
+        return self._workers[partition]
+
+    async def _reread_tails(self, app: Any) -> None:
+        """When Faust drops a partition's last messages, no later one shows the gap."""
+        for source in self._assigned:
+            since = self._idle_since
+            if app.rebalancing or since is None or time.monotonic() - since < _IDLE_AFTER_S:
+                return
+            # These raise if the consumer's own thread has just lost the partition.
+            with suppress(AssertionError, IllegalStateError):
+                # Unknown until the partition is fetched, which is after its table's recovery.
+                if not (end := app.consumer.highwater(source)):
+                    continue
+                partition = source.partition
+                expected = self._worker(app.tables["state"], partition).next_offset or 0
+                # Only once, since the messages may be past the topic's retention.
+                if end > expected and self._asked_again.get(partition) != expected:
+                    self._asked_again[partition] = expected
+                    self._first_early.pop(partition, None)
+                    await app.consumer.seek(source, expected)
 
     async def _went_back(self, app: Any, message: Any, expected: int) -> bool:
         """Faust can drop what it had queued. After a gap, read again and skip what came early."""
