@@ -68,6 +68,21 @@ def test_a_node_is_blamed_when_it_holds_one_replica_of_each_service():
     assert blamed(incident) == ("node", "node-b", "node.contention")
 
 
+ONE_NODE = {name: [Pod(f"{name}-0", "only")] for name in PODS}
+
+
+def test_the_only_node_is_blamed_when_everything_on_it_suffers():
+    starved = Fault("slow", "only", 150), Fault("delay", "only", 150)
+    made = traffic(300, *starved, rate=1, pods=ONE_NODE)
+    assert blamed(the_incident(made)) == ("node", "only", "node.contention")
+
+
+def test_the_only_node_is_not_blamed_for_two_slow_services():
+    faults = Fault("slow", "vault", 150), Fault("slow", "index", 150)
+    found = incidents_of(traffic(300, *faults, rate=1, pods=ONE_NODE), step_s=600)
+    assert sorted(map(verdict, found)) == [("index", "code.slow"), ("vault", "code.slow")]
+
+
 def test_a_pod_that_hogs_the_node_is_blamed_for_its_neighbours():
     made = traffic(300, Fault("slow", "node-b", 150), rate=1, pods=PODS)
     made += gauge("cpu_percent", 300, ramp(140, 150, 10, 99), service="batch", node="node-b")

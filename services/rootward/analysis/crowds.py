@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import combinations
 from typing import NamedTuple
 
 from rootward.analysis.blame import blamed
@@ -9,11 +10,18 @@ from rootward.analysis.topology import CallGraph
 from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
 from rootward.times import SECOND
 
-_STRAINED = {SignalKind.GAP, SignalKind.SELF_TIME, SignalKind.THROTTLING, SignalKind.CPU}
+_STRAINED = {
+    SignalKind.GAP,
+    SignalKind.SELF_TIME,
+    SignalKind.SLOW_DEPENDENCY,
+    SignalKind.THROTTLING,
+    SignalKind.CPU,
+}
 _GREEDY = {SignalKind.CPU, SignalKind.CPU_USE}
 _LEAST_SCORE = 8.0
 _TOGETHER_NS = 90 * SECOND
 _MOST = 0.6
+_MANY = 4
 
 
 class Crowd(NamedTuple):
@@ -21,6 +29,7 @@ class Crowd(NamedTuple):
     signals: list[Signal]
     sufferers: set[str]
     hog: str
+    is_network: bool
 
     @property
     def members(self) -> set[str]:
@@ -67,7 +76,21 @@ def _crowd(
     ailing = {(other, name) for other, pairs in by_node.items() for name, _ in pairs}
     others_are_well = sum(pair in ailing for pair in elsewhere) < _MOST * len(elsewhere)
     says_so_itself = any(name == NODE_PREFIX + node for name, _ in near)
-    if not (others_are_well or hog or says_so_itself):
+    # With no other node to compare, it takes many services, and some that share nothing else.
+    is_everything = not elsewhere and len(sufferers) >= _MANY and _are_apart(sufferers, graph)
+    if not (others_are_well or hog or says_so_itself or is_everything):
         return None
     evidence = [signal for name, signal in near if name != hog]
-    return Crowd(NODE_PREFIX + node, evidence, sufferers, hog)
+    is_network = not hog and _is_on_the_wire(evidence, graph)
+    return Crowd(NODE_PREFIX + node, evidence, sufferers, hog, is_network)
+
+
+def _are_apart(names: set[str], graph: CallGraph) -> bool:
+    return any(not graph.on_one_path(one, other) for one, other in combinations(names, 2))
+
+
+def _is_on_the_wire(signals: list[Signal], graph: CallGraph) -> bool:
+    """Waiting for a core widens gaps too, but a network takes no time inside a service."""
+    timing_calls = {name for name, one in graph.topology.services.items() if one.has_client_spans}
+    inside = {one.service for one in signals if one.kind is SignalKind.SELF_TIME} & timing_calls
+    return len(inside) < 2 and sum(one.kind is SignalKind.GAP for one in signals) > len(signals) / 2

@@ -156,9 +156,8 @@ def _blame_the_neighbourhood(crowd: Crowd, suspects: dict[str, Suspect]) -> None
     signals = sorted(
         crowd.signals, key=lambda one: (one.service != crowd.node, -one.score, one.key)
     )
-    is_network = sum(one.kind is SignalKind.GAP for one in signals) > len(signals) / 2
     kind = "node.contention"
-    if is_network and not crowd.hog:
+    if crowd.is_network:
         there = (one for n in crowd.members if n in suspects for one in suspects[n].signals)
         is_lossy = any(retransmits(one, one.service) for one in there)
         kind = "node.packet_loss" if is_lossy else "node.network_delay"
