@@ -18,6 +18,7 @@ from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import DeadLetter
 from rootward.events.probes import Asker, ProbeOffer, ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
+from rootward.events.silences import Silence
 from rootward.events.table import Table
 from rootward.events.telemetry import LIVE, Batch, Metrics, Telemetry, Watermark
 from rootward.events.topics import Topic
@@ -59,7 +60,7 @@ def route(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]
             yield Routed(Topic.CONTEXTS, _hash(event.id) % partitions(Topic.CONTEXTS), event)
         case Incident() | Task() | ModelCall() | LogSummary() | Change():
             yield Routed(Topic.INCIDENTS, 0, event)
-        case Feedback():
+        case Feedback() | Silence():
             yield Routed(Topic.INCIDENTS, 0, event)
             owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
             yield Routed(Topic.OBSERVATIONS, owner, event)

@@ -17,6 +17,7 @@ from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import Checkpoint, DeadLetter, Searchable
 from rootward.events.probes import ProbeOffer, ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
+from rootward.events.silences import Silence
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.windows import Report, Summary
 from rootward.executor.state import ExecutorHead, PlanRun
@@ -24,7 +25,7 @@ from rootward.runtime.services import STATEFUL
 
 EVENTS: list[type] = [
     *(Batch, Watermark, Summary, Report, Alert, Focus, Incident, Context),
-    *(Feedback, Task, ModelCall, LogSummary, DeadLetter),
+    *(Feedback, Task, ModelCall, LogSummary, Silence, DeadLetter),
     *(ClusterUpdate, Change, Question, Consultation, Advice, ProbeRequest, ProbeResult, ProbeOffer),
     *(Plan, Health, Decision, Withdrawal, StopSwitch, AuditEntry, ExecutorOffer),
 ]

@@ -19,6 +19,7 @@ from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
+from rootward.events.silences import Silence
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.topics import Topic
 from rootward.events.windows import Summary
@@ -73,7 +74,10 @@ OBSERVER = Service(
     (EndedStreams, StreamState, Shard),
 )
 STATEFUL = [SUMMARIZER, DETECTOR, COMPRESSOR, OBSERVER]
-ABOUT_INCIDENTS = (Incident, Feedback, Task, ModelCall, LogSummary, Change, AuditEntry, ProbeResult)
+ABOUT_INCIDENTS = (
+    *(Incident, Feedback, Task, ModelCall, LogSummary),
+    *(Change, AuditEntry, ProbeResult, Silence),
+)
 
 
 def indexers(store: Store) -> list[Service]:
