@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from rootward.analysis.cluster.action_kinds import WORKLOADS
 from rootward.events.actions import Plan, RunAction
 from rootward.events.repairs import Health, Stage
-from rootward.executor.patches import WORKLOADS
 from rootward.executor.policy import Rules, objects_of, overlap
 from rootward.executor.state import Baseline, PlanRun
 from rootward.times import nanoseconds

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from rootward.analysis.cluster.action_kinds import WORKLOADS
 from rootward.analysis.cluster.fields import differing
 from rootward.events.actions import RunAction
 from rootward.events.objects import Ref
 from rootward.events.repairs import Health, ServiceHealth, WorkloadHealth
 from rootward.executor.baselines import is_traced, oldest_ns
-from rootward.executor.patches import WORKLOADS
 from rootward.executor.policy import Rules
 from rootward.executor.standing import (
     Past,

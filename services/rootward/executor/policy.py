@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from rootward.analysis.cluster.action_kinds import KINDS, WORKLOADS
 from rootward.analysis.signing import is_signed
 from rootward.events.actions import (
     MOST_STEPS,
@@ -48,14 +49,14 @@ def flaw(plan: Plan) -> str:
     if not 0 < len(plan.steps) <= MOST_STEPS:
         return f"a plan has 1 to {MOST_STEPS} steps"
     for ref in objects_of(plan):
-        if ref.kind not in patches.KINDS:
+        if ref.kind not in KINDS:
             return f"no {ref.kind} is ever changed"
         if not (_NAME.fullmatch(ref.namespace) and _NAME.fullmatch(ref.name)):
             return f"{ref} is not the name of an object in a namespace"
     for step in plan.steps:
         if isinstance(step, Patch) and (found := patches.flaw(step)):
             return found
-        if isinstance(step, Restart) and not (step.object.kind in patches.WORKLOADS and step.uid):
+        if isinstance(step, Restart) and not (step.object.kind in WORKLOADS and step.uid):
             return f"{step.object} cannot be restarted"
     return ""
 

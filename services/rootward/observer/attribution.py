@@ -27,24 +27,39 @@ _OF_THE_CALLER = ("routing.address", "routing.gateway")
 _GENERIC = ("code.", "network.delay", UNKNOWN)
 
 
+def keep_context(
+    case: Case, known: ClusterKnowledge, causes: list[Cause], suspects: Sequence[Suspect]
+) -> None:
+    """Copies into the case the changes and doubts that bear on it, which a repair takes away."""
+    if suspects and not case.findings and not case.departures:
+        # The first signal of an incident may be the tail of something earlier.
+        onsets = [one.since_ns for one in suspects[0].signals if one.confirmed]
+        case.onset_ns = max(case.onset_ns, min(onsets, default=0))
+    names = {*case.involved, *(cause.entity.name for cause in causes)}
+    names |= {signal.subject for signal in case.signals.values()}
+    flawed = {one.object for one in case.findings}
+    case.departures += [
+        one
+        for one in known.departures
+        if names.intersection(one.services) or one.object in flawed
+        if one.since_ns <= case.onset_ns + _ONSET_SLACK_NS
+        if not any(one.object == kept.object for kept in case.departures)
+    ]
+    kept = {one.key for one in case.doubts}
+    case.doubts += [d for d in known.doubts if d.entity.name in names and d.key not in kept]
+
+
 class Attribution:
     """`causes` are those of `suspects`, in their order, followed by any that only alerts name."""
 
-    def __init__(
-        self, case: Case, known: ClusterKnowledge, graph: CallGraph, settings: KubernetesSettings
-    ) -> None:
-        self._case, self._known, self._graph = case, known, graph
+    def __init__(self, case: Case, graph: CallGraph, settings: KubernetesSettings) -> None:
+        self._case, self._graph = case, graph
         self._settings = settings
         self._lookback_ns = nanoseconds(settings.change_lookback_s)
 
     def rank(self, causes: list[Cause], suspects: Sequence[Suspect]) -> tuple[list[Cause], str]:
         """With a headline for the first cause, if it is no longer telemetry's own."""
         top = suspects[0] if suspects else None
-        if top and not self._case.findings and not self._case.departures:
-            # The first signal of an incident may be the tail of something earlier.
-            onsets = [one.since_ns for one in top.signals if one.confirmed]
-            self._case.onset_ns = max(self._case.onset_ns, min(onsets, default=0))
-        self._keep_context({*self._case.involved, *(cause.entity.name for cause in causes)})
         findings = self._case.findings or self._doubts_confirmed_by(top, causes)
         if findings and not (top and self._outranks(top, findings[0])):
             first, headline = self._cause(findings[0]), findings[0].headline
@@ -65,20 +80,6 @@ class Attribution:
                 confidence = min(max(0.01, round(cause.confidence * share, 2)), first.confidence)
                 ranked[cause.entity] = replace(cause, confidence=confidence)
         return list(map(self._with_changes, ranked.values())), headline
-
-    def _keep_context(self, names: set[str]) -> None:
-        case, known = self._case, self._known
-        names |= {signal.subject for signal in case.signals.values()}
-        flawed = {one.object for one in case.findings}
-        case.departures += [
-            one
-            for one in known.departures
-            if names.intersection(one.services) or one.object in flawed
-            if one.since_ns <= case.onset_ns + _ONSET_SLACK_NS
-            if not any(one.object == kept.object for kept in case.departures)
-        ]
-        kept = {one.key for one in case.doubts}
-        case.doubts += [d for d in known.doubts if d.entity.name in names and d.key not in kept]
 
     def _doubts_confirmed_by(self, top: Suspect | None, causes: list[Cause]) -> list[Finding]:
         """What looked wrong but harmless, where calls now fail or an alert points."""

@@ -15,7 +15,7 @@ from rootward.events.incidents import Cause, Entity, EntityKind, Evidence
 from rootward.events.inquiries import Advice
 from rootward.events.windows import NODE_PREFIX, Signal, SignalKind
 from rootward.observer import wording
-from rootward.observer.attribution import Attribution
+from rootward.observer.attribution import Attribution, keep_context
 from rootward.observer.state import Case, ClusterKnowledge, StreamState
 from rootward.settings.model import Settings
 
@@ -37,7 +37,8 @@ def diagnose(
     suspects = rank(signals, graph, settings)[:most]
     causes = [_cause(suspect, alerts, graph) for suspect in suspects]
     causes += _causes_by_alert(alerts, {suspect.name for suspect in suspects}, graph)
-    causes, headline = Attribution(case, cluster, graph, settings.kubernetes).rank(causes, suspects)
+    keep_context(case, cluster, causes, suspects)
+    causes, headline = Attribution(case, graph, settings.kubernetes).rank(causes, suspects)
     if advice := case.work.advice:
         causes, headline = _advised(causes, headline, advice, graph, settings)
     causes = [

@@ -1,11 +1,10 @@
 """Makes typed actions of wanted values, and shows them to people."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from rootward.analysis.cluster.action_kinds import KINDS, WORKLOADS, narrowest_action
 from rootward.analysis.cluster.diffs import shown
-from rootward.analysis.cluster.drift import REPLICAS
 from rootward.analysis.cluster.fields import differing
 from rootward.analysis.cluster.reach import apps_under
 from rootward.analysis.cluster.view import App, Cluster
@@ -22,20 +21,6 @@ from rootward.events.actions import (
 from rootward.events.cluster import Edit
 from rootward.events.incidents import FieldChange, RepairStep
 from rootward.events.objects import MAX_VALUE, AnyObject, ConfigMap, Object, Ref, Scalar
-
-_ROLLED = ("Deployment", "StatefulSet", "DaemonSet")
-_PATCHED = (*_ROLLED, "Service", "ConfigMap", "Ingress", "NetworkPolicy")
-_WIRING = re.compile(r"/spec/(?:selector|ports)(?:/|$)")
-_CONTAINER = r"/spec/template/spec/(?:containers|initContainers)/[^/]+"
-_BY_PATH = {
-    ActionKind.SCALE: re.compile(rf"{REPLICAS}$"),
-    ActionKind.ROLL_BACK: re.compile(rf"{_CONTAINER}/(?:image$|command/|args/)"),
-    ActionKind.SET_RESOURCES: re.compile(rf"{_CONTAINER}/resources(?:/|$)"),
-    ActionKind.REPAIR_PROBE: re.compile(rf"{_CONTAINER}/(?:liveness|readiness|startup)Probe/"),
-    ActionKind.REPAIR_PLACEMENT: re.compile(
-        r"/spec/template/spec/(?:nodeSelector|affinity|tolerations)(?:/|$)"
-    ),
-}
 
 
 def restoring(
@@ -72,22 +57,16 @@ def _patch(
 ) -> list[Action]:
     values = (*before.values(), *after.values())
     is_cut = any(isinstance(value, str) and len(value) > MAX_VALUE for value in values)
-    if ref.kind not in _PATCHED or is_cut or before == after:
+    if ref.kind not in KINDS or is_cut or before == after:
         return []
-    paths = {*before, *after}
-    fitting = (kind for kind, pattern in _BY_PATH.items() if all(map(pattern.match, paths)))
-    kind = next(fitting, ActionKind.RESTORE)
-    if ref.kind == "Service" and current and all(map(_WIRING.match, paths)):
-        kind = ActionKind.REPAIR_SERVICE
-    elif ref.kind == "ConfigMap":
-        kind = ActionKind.RESTORE_CONFIG_MAP
+    kind = narrowest_action(ref.kind, {*before, *after}, creates=current is None)
     uid, digest = (current.uid, digest_of(current.fields)) if current else ("", "")
     return [Patch(kind, ref, uid, digest, before, after)]
 
 
 def restarting(app: App) -> list[Action]:
     workload = app.workload
-    if workload is None or app.ref.kind not in _ROLLED:
+    if workload is None or app.ref.kind not in WORKLOADS:
         return []
     return [Restart(app.ref, workload.uid, digest_of(workload.fields))]
 
