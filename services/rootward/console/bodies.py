@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from rootward.errors import BadInput, TooLarge
 from rootward.formats.text import quoted
 from rootward.web.errors import UnsupportedMedia, media_type
+from rootward.web.origins import is_from_a_page
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -24,8 +25,7 @@ async def body_of(
     unsupported = UnsupportedMedia(
         f"send Content-Type: application/json, and a body like {example}"
     )
-    is_browser = "origin" in request.headers or "sec-fetch-site" in request.headers
-    if not is_json and (is_browser or not optional):
+    if not is_json and (is_from_a_page(request.headers) or not optional):
         raise unsupported
     body = bytearray()
     try:

@@ -22,7 +22,7 @@ from rootward.formats.incident_json import incident_json
 from rootward.formats.repair_json import audit_json
 from rootward.settings.model import Settings
 from rootward.times import iso
-from rootward.web.access import basic_user, refuse_other_sites
+from rootward.web.access import claimed_name
 
 Json = dict[str, Any]
 
@@ -66,7 +66,7 @@ async def _asked_in(request: Request) -> Asked:
 
 
 def _person(signer: Signer, request: Request) -> str:
-    return " ".join((signer.by or basic_user(request))[:_LONGEST_NAME].split()) or "operator"
+    return " ".join((signer.by or claimed_name(request))[:_LONGEST_NAME].split()) or "operator"
 
 
 def router(
@@ -76,14 +76,11 @@ def router(
     key: bytes | None,
     now_ns: Callable[[], int],
 ) -> APIRouter:
-    def from_this_site(request: Request) -> None:
-        refuse_other_sites(request, settings)
-
-    routes, guarded = APIRouter(), [Depends(from_this_site)]
+    routes = APIRouter()
     desk = DecisionDesk(store, publisher, key, settings.repair.approval_s, now_ns)
 
     def add_decision(choice: Choice) -> None:
-        @routes.post(f"/api/incidents/{{incident_id:path}}/{choice}", dependencies=guarded)
+        @routes.post(f"/api/incidents/{{incident_id:path}}/{choice}")
         def decide(incident_id: str, word: Annotated[Word, Depends(_word_in)]) -> Json:
             incident = stored_incident(store, incident_id)
             if choice is Choice.APPROVE and word.plan is None and incident.stream == LIVE:
@@ -104,11 +101,11 @@ def router(
     def switch(stopped: bool, person: str) -> Json:
         return {"stopped": stopped, "by": person, "at": iso(desk.switch(stopped, person).time_ns)}
 
-    @routes.post("/api/repairs/stop", dependencies=guarded)
+    @routes.post("/api/repairs/stop")
     def stop(person: Annotated[str, Depends(_signer_in)]) -> Json:
         return switch(True, person)
 
-    @routes.post("/api/repairs/resume", dependencies=guarded)
+    @routes.post("/api/repairs/resume")
     def resume(person: Annotated[str, Depends(_signer_in)]) -> Json:
         return switch(False, person)
 
@@ -117,7 +114,7 @@ def router(
         found = store.audit(incident or None, limit=number("limit", limit))
         return {"audit": list(map(audit_json, found))}
 
-    @routes.post("/api/ask", dependencies=guarded)
+    @routes.post("/api/ask")
     def ask(asked: Annotated[Asked, Depends(_asked_in)]) -> Json:
         question = Question(LIVE, f"ask-{secrets.token_hex(8)}", now_ns(), asked.text)
         publisher.publish([question])

@@ -263,6 +263,9 @@ class Settings(Section):
     host: str = Field(
         default="127.0.0.1", description="Address to listen on; only loopback without a token."
     )
+    allowed_hosts: tuple[str, ...] = Field(
+        default=(), description="Without a token: names besides loopback that may be sent as Host."
+    )
     token: SecretStr | None = Field(
         default=None, description="Needed by every route but the health checks."
     )

@@ -2,7 +2,7 @@
 
 import base64
 import hmac
-import re
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
@@ -10,18 +10,21 @@ from hashlib import sha256
 from typing import TypeVar
 
 from pydantic import SecretStr
-from starlette.requests import Request
+from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection, Request
 from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rootward.addresses import is_loopback
 from rootward.settings.model import Settings
-from rootward.web.errors import Forbidden, Unauthorized, response_for
+from rootward.web import origins, sessions
+from rootward.web.errors import Forbidden, Refuse, Unauthorized
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., object])
 
 _DECLARED = "rootward_access"
 _NEEDS_SIGNATURE = "rootward.needs_signature"
+_SIGNED_IN = "rootward.signed_in"
+_READING = ("GET", "HEAD", "OPTIONS")
 
 
 class Access(Enum):
@@ -51,22 +54,15 @@ def secret_bytes(secret: SecretStr | None) -> bytes:
     return secret.get_secret_value().strip().encode(errors="surrogateescape") if secret else b""
 
 
-def basic_user(request: Request) -> str:
+def signed_in_as(request: Request) -> str | None:
+    """None unless the request was let in by its cookie."""
+    person: str | None = request.scope.get(_SIGNED_IN)
+    return person
+
+
+def claimed_name(request: Request) -> str:
     """Empty if there is none. Nothing checks it: it is what the sender chose to be called."""
-    return _credentials(request.scope)[0].decode(errors="replace")
-
-
-def refuse_other_sites(request: Request, settings: Settings) -> None:
-    """For a route that leads to changes. Raises Forbidden if a foreign page sent the request."""
-    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
-    if origin is None and site is None:
-        return
-    address = (origin or "").partition("://")[2]
-    is_own = site == "same-origin" if site else address == request.headers.get("host")
-    # A page can point its own name at our loopback. A token stops that, since it has none.
-    host = re.sub(r":\d+$", "", address).strip("[]")
-    if not is_own or not (secret_bytes(settings.token) or is_loopback(host)):
-        raise Forbidden("another site's page sent this; use Rootward's own, or its command line")
+    return signed_in_as(request) or _credentials(request.scope)[0].decode(errors="replace")
 
 
 def _credentials(scope: Scope) -> tuple[bytes, bytes]:
@@ -82,7 +78,7 @@ def _credentials(scope: Scope) -> tuple[bytes, bytes]:
     return b"", b""
 
 
-def _matches(presented: bytes, token: bytes) -> bool:
+def matches(presented: bytes, token: bytes) -> bool:
     # Digests have one length, so the time taken does not tell the token's.
     return bool(token) and hmac.compare_digest(sha256(presented).digest(), sha256(token).digest())
 
@@ -90,22 +86,26 @@ def _matches(presented: bytes, token: bytes) -> bool:
 class Guard:
     """Middleware, so that it covers mounts and unknown paths too, before any body is read."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, routes: Sequence[BaseRoute]) -> None:
-        self._app = app
-        self._routes = routes
+    def __init__(
+        self, app: ASGIApp, settings: Settings, routes: Sequence[BaseRoute], refuse: Refuse
+    ) -> None:
+        self._app, self._routes, self._refuse = app, routes, refuse
         self._token = secret_bytes(settings.token)
         self._ingest_token = secret_bytes(settings.ingest_token)
         self._signs = bool(secret_bytes(settings.gateway.webhook_secret))
+        self._hosts = set(map(origins.host_name, settings.allowed_hosts))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             if scope["type"] != "lifespan":
-                self._admit(scope)
+                access = self._access(scope)
+                self._admit(scope, access)
+                self._refuse_other_sites(scope, access)
         except (Unauthorized, Forbidden) as refusal:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close", "code": 1008})
             else:
-                await response_for(Request(scope), refusal)(scope, receive, send)
+                await self._refuse(Request(scope), refusal)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
@@ -115,19 +115,16 @@ class Guard:
                 return getattr(getattr(route, "endpoint", None), _DECLARED, Access.MAIN)
         return Access.MAIN
 
-    def _admit(self, scope: Scope) -> None:
-        access, presented = self._access(scope), _credentials(scope)[1]
-        is_main, is_ingest = (
-            _matches(presented, self._token),
-            _matches(presented, self._ingest_token),
-        )
+    def _admit(self, scope: Scope, access: Access) -> None:
+        presented = _credentials(scope)[1]
+        is_main, is_ingest = matches(presented, self._token), matches(presented, self._ingest_token)
         if is_main or access is Access.PUBLIC:
             return
         if access is Access.MAIN:
             if self._token and is_ingest:
                 raise Forbidden("the ingest token can only send data; use ROOTWARD_TOKEN")
             if self._token:
-                raise Unauthorized("send ROOTWARD_TOKEN as a Bearer token or a Basic password")
+                scope[_SIGNED_IN] = self._person(scope)
         elif not is_ingest:
             if access is Access.WEBHOOK and self._signs:
                 scope[_NEEDS_SIGNATURE] = True
@@ -136,3 +133,28 @@ class Guard:
                     "send ROOTWARD_INGEST_TOKEN or ROOTWARD_TOKEN as a Bearer token "
                     "or a Basic password"
                 )
+
+    def _person(self, scope: Scope) -> str:
+        cookie = HTTPConnection(scope).cookies.get(sessions.cookie_name(self._token), "")
+        if (person := sessions.person_in(cookie, self._token, time.time())) is None:
+            raise Unauthorized("send ROOTWARD_TOKEN as a Bearer token or a Basic password")
+        return person
+
+    def _refuse_other_sites(self, scope: Scope, access: Access) -> None:
+        headers = Headers(scope=scope)
+        # A browser adds a cookie or a Basic password by itself, but never a Bearer token.
+        is_bearer = headers.get("authorization", "").lower().startswith("bearer ")
+        tokens = [self._token] if access is Access.MAIN else [self._token, self._ingest_token]
+        if is_bearer and any(matches(_credentials(scope)[1], token) for token in tokens):
+            return
+        is_browser = origins.is_from_a_page(headers) or _SIGNED_IN in scope
+        page_writes = is_browser and scope.get("method") not in _READING
+        if page_writes and not origins.is_from_own_page(headers):
+            raise Forbidden("another site's page sent this; use Rootward's own, or its commands")
+        # Programs that send data may know us by any name: they read nothing, and are no pages.
+        is_exposed = not self._token and (access is Access.MAIN or page_writes)
+        if is_exposed and not origins.is_known_host(headers, self._hosts):
+            raise Forbidden(
+                "with no token, Rootward answers only to localhost and loopback addresses; "
+                "set ROOTWARD_TOKEN, or add this host's name to allowed_hosts"
+            )

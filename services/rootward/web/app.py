@@ -11,13 +11,17 @@ from starlette.responses import JSONResponse, Response
 from rootward.errors import RootwardError
 from rootward.settings.model import Settings
 from rootward.web.access import Access, Guard, allow
-from rootward.web.errors import response_for
+from rootward.web.errors import Refuse, response_for
 
 Check = Callable[[], str | None]
 
 
 def create_app(
-    settings: Settings, routers: Sequence[APIRouter], alive: Check, ready: Check
+    settings: Settings,
+    routers: Sequence[APIRouter],
+    alive: Check,
+    ready: Check,
+    refuse: Refuse = response_for,
 ) -> FastAPI:
     """`alive` and `ready` return a problem or None. They run in a worker thread, and may block."""
     app = FastAPI(
@@ -30,15 +34,17 @@ def create_app(
     for router in routers:
         app.include_router(router)
     routes = [route for router in routers for route in router.routes]
-    app.add_middleware(Guard, settings=settings, routes=routes)
+    app.add_middleware(Guard, settings=settings, routes=routes, refuse=refuse)
 
     @app.exception_handler(RootwardError)
-    async def expected(request: Request, error: RootwardError) -> Response:
-        return response_for(request, error)
-
     @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> Response:
-        return JSONResponse({"message": error.detail}, error.status_code, error.headers)
+    async def expected(request: Request, error: Exception) -> Response:
+        return refuse(request, error)
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> Response:
+        """The server still logs it."""
+        return refuse(request, RootwardError("an internal error; see Rootward's log"))
 
     return app
 

@@ -1,9 +1,15 @@
 """Expected failures as HTTP replies. Each body is a `google.rpc.Status`, as OTLP requires."""
 
+from collections.abc import Callable
+
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from rootward.errors import BadInput, RootwardError, TooLarge, Unavailable
+from rootward.web.origins import is_from_a_page
+
+Refuse = Callable[[Request, Exception], Response]
 
 PROTOBUF = "application/x-protobuf"
 RETRY_AFTER_S = 2
@@ -44,8 +50,12 @@ def media_type(request: Request) -> str:
 
 def response_for(request: Request, error: Exception) -> Response:
     """In protobuf if the request was, else in JSON: `{"code": 3, "message": "..."}`."""
+    if isinstance(error, HTTPException):
+        return JSONResponse({"message": error.detail}, error.status_code, error.headers)
     kinds = type(error).__mro__
     status, code, headers = next((_REPLIES[kind] for kind in kinds if kind in _REPLIES), _INTERNAL)
+    if status == 401 and is_from_a_page(request.headers):
+        headers = {"WWW-Authenticate": "Bearer"}  # Basic would open the browser's own dialog
     message = str(error).encode(errors="replace").decode()
     if media_type(request) != PROTOBUF:
         return JSONResponse({"code": code, "message": message}, status, headers)
