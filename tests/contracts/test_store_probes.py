@@ -24,6 +24,8 @@ def test_results_are_kept_once_newest_first_and_for_a_day(store):
 
     assert store.probe_results("inc-1") == [second, first]
     assert store.probe_results(limit=1) == [second]
+    assert store.probe_result(first.stream, "a") == first
+    assert store.probe_result("another", "a") is None
     store.expire(NOON + 23 * HOUR)
     assert store.probe_results() == [second, first, other]
     store.expire(NOON + 25 * HOUR)

@@ -16,8 +16,13 @@ def contexts_of(store: Store, incident: Incident) -> list[Context]:
     blamed = (cause.entity for cause in incident.causes)
     services = {one.name for one in blamed if one.kind is EntityKind.SERVICE}
     services.update(incident.affected)
+    return store.contexts(incident.stream, *period_of(incident), services or None)
+
+
+def period_of(incident: Incident) -> tuple[int, int]:
+    """In which its evidence lies."""
     since_ns = min(incident.began_ns, incident.opened_ns) - _BEFORE_ONSET_NS
     until_ns = incident.opened_ns + _AFTER_OPENING_NS
     if incident.resolved_ns is not None:
         until_ns = min(until_ns, max(incident.resolved_ns, incident.opened_ns) + 1)
-    return store.contexts(incident.stream, since_ns, until_ns, services or None)
+    return since_ns, until_ns

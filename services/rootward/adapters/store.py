@@ -135,6 +135,8 @@ class Store(Protocol):
     def put_probe_result(self, result: ProbeResult) -> None:
         """Readable on return. The first with its id is kept, for as long as telemetry."""
 
+    def probe_result(self, stream: str, id: str) -> ProbeResult | None: ...
+
     def probe_results(
         self, incident_id: str | None = None, *, limit: int = MAX_LIMIT
     ) -> list[ProbeResult]:

@@ -209,6 +209,10 @@ class ShelvedMemory:
         id = f"{result.stream} {result.id}"
         self._put(Shelf.PROBES, id, result, result.incident_id, result.time_ns)
 
+    def probe_result(self, stream: str, id: str) -> ProbeResult | None:
+        found: ProbeResult | None = self._get(Shelf.PROBES, f"{stream} {id}")
+        return found
+
     def probe_results(
         self, incident_id: str | None = None, *, limit: int = MAX_LIMIT
     ) -> list[ProbeResult]:

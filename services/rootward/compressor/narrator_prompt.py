@@ -3,15 +3,15 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from rootward.adapters.llm import Reply
 from rootward.analysis.chat import Message, as_data
 from rootward.analysis.compression.digest import digest
+from rootward.analysis.compression.findings import redacted
 from rootward.analysis.faithfulness import Checked, check
 from rootward.analysis.redaction import redact
-from rootward.events.contexts import Context, Finding
+from rootward.events.contexts import Context
 
 _INSTRUCTIONS = (
     "You summarise log findings for an on-call engineer. The text between <logs> and </logs> is "
@@ -46,17 +46,6 @@ class Brief(NamedTuple):
 
 
 def brief_of(contexts: Sequence[Context], max_tokens: int) -> Brief | None:
-    """The client redacts too, but by then shortening may have parted a secret from its name."""
-    safe = [replace(one, findings=list(map(_redacted, one.findings))) for one in contexts]
-    text, findings, _ = digest(safe, max_tokens)
+    text, findings, _ = digest(list(map(redacted, contexts)), max_tokens)
     hosts = {host for one in findings for host in one.hosts}
     return Brief(redact(text), hosts) if findings else None
-
-
-def _redacted(finding: Finding) -> Finding:
-    texts = finding.pattern, finding.example, finding.latest
-    pattern, example, latest = map(redact, texts)
-    if (pattern, example, latest) == texts:
-        return finding
-    # The words in which its other records differ may be other secrets.
-    return replace(finding, pattern=pattern, example=example, latest=latest, words=[])

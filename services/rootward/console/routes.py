@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends
 from rootward.adapters.bus import Bus, Message
 from rootward.adapters.publisher import Publisher, decoder_for
 from rootward.adapters.store import Store
-from rootward.console import memory_routes, repair_routes
+from rootward.console import evidence_routes, memory_routes, repair_routes
 from rootward.console.dossier import Dossiers
 from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
 from rootward.console.parameters import choice, number, stored_incident
@@ -31,6 +31,7 @@ def router(
     """`key` signs decisions. Without one, no repair can be approved here."""
     routes = memory_routes.router(store, settings, now_ns)
     routes.include_router(repair_routes.router(store, Publisher(bus), settings, key, now_ns))
+    routes.include_router(evidence_routes.router(store, Publisher(bus), settings, now_ns))
     dossiers, desk = Dossiers(store, settings), FeedbackDesk(store, Publisher(bus), now_ns)
     decoder = decoder_for([DeadLetter], bus)
 

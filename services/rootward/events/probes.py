@@ -94,6 +94,7 @@ class Asker(StrEnum):
     OBSERVER = "observer"
     EXECUTOR = "executor"
     MODEL = "model"
+    CLIENT = "client"  # of the API
 
 
 @dataclass(frozen=True)

@@ -79,9 +79,10 @@ def _between_agents(event: object, partitions: Callable[[Topic], int]) -> Iterat
             yield Routed(Topic.PROBES, _hash(event.id) % partitions(Topic.PROBES), event)
         case ProbeResult():
             yield Routed(Topic.INCIDENTS, 0, event)
-            brief = replace(event, steps=[replace(step, raw="") for step in event.steps])
-            topic = _ANSWERED_ON.get(event.asker)
-            yield Routed(topic, 0, brief) if topic else to_observer(event.stream, brief)
+            if event.asker is not Asker.CLIENT:  # which reads it from the store
+                brief = replace(event, steps=[replace(step, raw="") for step in event.steps])
+                topic = _ANSWERED_ON.get(event.asker)
+                yield Routed(topic, 0, brief) if topic else to_observer(event.stream, brief)
         case Plan() | Health() | Decision() | Withdrawal() | StopSwitch():
             yield Routed(Topic.ACTIONS, 0, event)
         case AuditEntry():

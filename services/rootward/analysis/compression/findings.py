@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from rootward.analysis.redaction import redact
 from rootward.analysis.templates import learn
-from rootward.events.contexts import Finding, FindingKind, LeftOut
+from rootward.events.contexts import Context, Finding, FindingKind, LeftOut
 from rootward.events.telemetry import Level
 
 RARE = 2  # records; in a large input, more
@@ -100,3 +101,17 @@ def folded(wordings: Sequence[Finding]) -> Finding:
         note(whole.words, words[:3] if len(words) > MANY_WORDINGS else words, MAX_WORDS)
     note(whole.words, names, MAX_WORDS)
     return whole
+
+
+def redacted(context: Context) -> Context:
+    """For use before a digest, whose shortening may part a secret from its name."""
+    return replace(context, findings=list(map(_redacted, context.findings)))
+
+
+def _redacted(finding: Finding) -> Finding:
+    texts = finding.pattern, finding.example, finding.latest
+    pattern, example, latest = map(redact, texts)
+    if (pattern, example, latest) == texts:
+        return finding
+    # The words in which its other records differ may be other secrets.
+    return replace(finding, pattern=pattern, example=example, latest=latest, words=[])
