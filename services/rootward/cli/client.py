@@ -13,11 +13,16 @@ from rootward.errors import BadInput
 from rootward.settings.load import load
 
 
+def connect(options: Namespace) -> Api:
+    settings = load(os.environ)
+    # The server strips its own too: a secret read from a file tends to end in a newline.
+    token = settings.token.get_secret_value().strip() if settings.token else None
+    return Api(options.url or settings.url, token)
+
+
 def request(options: Namespace, method: str, path: str, body: object = None, **query: Any) -> Any:
     given = {name: typed(str(value)) for name, value in query.items() if value is not None}
-    settings = load(os.environ)
-    token = settings.token.get_secret_value() if settings.token else None
-    with closing(Api(options.url or settings.url, token)) as api:
+    with closing(connect(options)) as api:
         return api.request(method, path, params=given, json=body)
 
 

@@ -156,6 +156,9 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("dead-letters", "client:dead_letters", "list events that failed", client=True)
     sub.add_argument("--resend", action="store_true", help="send them all again")
 
+    sub = command("mcp", "mcp:run", "offer read-only tools to a coding assistant, by MCP on stdio")
+    sub.add_argument("--url", help="a running Rootward (default: ROOTWARD_URL, or local)")
+
     command("config", "config:run", "print the effective settings")
     return parser
 
