@@ -110,6 +110,22 @@ services:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/healthz')"]
 
+  # It tells nobody until one of these URLs is set. See docs/notifications.md.
+  notifier:
+    <<: *service
+    command: [run, notifier, --port, "8081"]
+    environment:
+      <<: *settings
+      ROOTWARD_NOTIFY_CONSOLE_URL: ${ROOTWARD_NOTIFY_CONSOLE_URL:-http://127.0.0.1:8080}
+      ROOTWARD_NOTIFY_SLACK_URL: ${ROOTWARD_NOTIFY_SLACK_URL:-}
+      ROOTWARD_NOTIFY_WEBHOOK_URL: ${ROOTWARD_NOTIFY_WEBHOOK_URL:-}
+      ROOTWARD_NOTIFY_WEBHOOK_SECRET: ${ROOTWARD_NOTIFY_WEBHOOK_SECRET:-}
+      ROOTWARD_NOTIFY_GRAFANA_URL: ${ROOTWARD_NOTIFY_GRAFANA_URL:-}
+      ROOTWARD_NOTIFY_GRAFANA_TOKEN: ${ROOTWARD_NOTIFY_GRAFANA_TOKEN:-}
+      ROOTWARD_NOTIFY_RECEIVERS: ${ROOTWARD_NOTIFY_RECEIVERS:-}
+      ROOTWARD_NOTIFY_MIN_SEVERITY: ${ROOTWARD_NOTIFY_MIN_SEVERITY:-}
+      ROOTWARD_NOTIFY_MOMENTS: ${ROOTWARD_NOTIFY_MOMENTS:-}
+
   kafka:
     image: apache/kafka:4.4.0
     restart: unless-stopped

@@ -18,6 +18,7 @@ OWN_SERVICES = {
     "probe",
     "executor",
     "console",
+    "notifier",
 }
 
 

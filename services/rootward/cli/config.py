@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from rootward.settings.load import described, load
+from rootward.settings.notify import Receiver
 
 
 def run(options: Namespace) -> None:
@@ -30,7 +31,8 @@ def _assignment(key: str, value: Any) -> str:
         return f"# {key} is set, and hidden"
     if isinstance(value, str) and key == "url" and "@" in value:
         return f"# {key} is set, and hidden because it names a user"
-    if isinstance(value, dict) and any(isinstance(one, SecretStr) for one in value.values()):
+    entries = value.values() if isinstance(value, dict) else ()
+    if any(isinstance(one, SecretStr | Receiver) for one in entries):
         return f"# {key} is set for {', '.join(map(json.dumps, value))}, and hidden"
     if isinstance(value, dict):
         pairs = (f"{json.dumps(name)} = {json.dumps(one)}" for name, one in value.items())

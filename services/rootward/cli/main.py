@@ -14,7 +14,7 @@ from rootward.errors import RootwardError, Unavailable
 
 SERVICES = (
     *("gateway", "collector", "summarizer", "detector"),
-    *("compressor", "indexer", "observer", "probe", "executor", "console"),
+    *("compressor", "indexer", "observer", "probe", "executor", "console", "notifier"),
 )
 
 
@@ -159,6 +159,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("mcp", "mcp:run", "offer read-only tools to a coding assistant, by MCP on stdio")
     sub.add_argument("--url", help="a running Rootward (default: ROOTWARD_URL, or local)")
 
+    command("notify-test", "notify:send_test", "send each receiver of notifications a test")
     command("config", "config:run", "print the effective settings")
     return parser
 

@@ -141,3 +141,4 @@ class Incident:
     escalation: str = ""  # why a person is needed, and what was learned
     questions: dict[str, str] = field(default_factory=dict)  # that it answers, by id
     investigating: bool = False  # probes or a model may still change its causes
+    merged_into: str = ""  # the incident that goes on in its place

@@ -19,6 +19,7 @@ class Topic(Enum):
     COMPRESSOR_STATE = "compressor-state"
     OBSERVER_STATE = "observer-state"
     EXECUTOR_STATE = "executor-state"
+    NOTIFIER_STATE = "notifier-state"
 
     @property
     def compacted(self) -> bool:
@@ -27,4 +28,4 @@ class Topic(Enum):
     @property
     def partitioned(self) -> bool:
         in_order = (Topic.INCIDENTS, Topic.ACTIONS, Topic.EXECUTOR_STATE, Topic.CONSULTATIONS)
-        return self not in (*in_order, Topic.DEAD_LETTERS, Topic.SCHEMAS)
+        return self not in (*in_order, Topic.NOTIFIER_STATE, Topic.DEAD_LETTERS, Topic.SCHEMAS)

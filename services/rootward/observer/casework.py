@@ -81,6 +81,7 @@ class Casework:
         asked = into.incident.questions | case.incident.questions
         into.incident = replace(into.incident, questions=asked)
         case.signals, case.alerts = {}, {}
+        case.incident = replace(case.incident, merged_into=into.incident.id)
         self.resolve(case, f"it has the same cause as {into.incident.id}")
 
     def take_alert(self, alert: Alert) -> None:

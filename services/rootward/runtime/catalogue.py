@@ -21,6 +21,7 @@ from rootward.events.silences import Silence
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.windows import Report, Summary
 from rootward.executor.state import ExecutorHead, PlanRun
+from rootward.notifier.state import Followed, Outbox
 from rootward.runtime.services import STATEFUL
 
 EVENTS: list[type] = [
@@ -29,7 +30,7 @@ EVENTS: list[type] = [
     *(ClusterUpdate, Change, Question, Consultation, Advice, ProbeRequest, ProbeResult, ProbeOffer),
     *(Plan, Health, Decision, Withdrawal, StopSwitch, AuditEntry, ExecutorOffer),
 ]
-STATES = [kind for service in STATEFUL for kind in service.keeps]
+STATES = [*(kind for service in STATEFUL for kind in service.keeps), Followed, Outbox]
 RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, Searchable, ExecutorHead, PlanRun, *STATES]))
 
 

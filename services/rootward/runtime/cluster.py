@@ -14,6 +14,7 @@ from rootward.runtime.consulting import add_consultant
 from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.narration import add_narrator
+from rootward.runtime.notification import add_notifier
 from rootward.runtime.probing import add_probe
 from rootward.runtime.process import Process
 from rootward.runtime.services import COMPRESSOR, DETECTOR, OBSERVER, SUMMARIZER, Service, indexers
@@ -66,6 +67,8 @@ def _add(
         add_executor(process, settings, bus, lifetime)
     elif name == "probe":  # ready without the store, which the executor's reads do not need
         add_probe(process, settings, bus, _store(stack, settings), lifetime)
+    elif name == "notifier":
+        add_notifier(process, settings, bus, lifetime)
     elif name == "console":
         process.add_console(_store(stack, settings), approval_key(settings, None))
     else:

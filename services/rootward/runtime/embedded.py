@@ -14,6 +14,7 @@ from rootward.runtime.execution import add_executor
 from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.narration import add_narrator
+from rootward.runtime.notification import add_notifier
 from rootward.runtime.probing import add_probe
 from rootward.runtime.process import Process
 from rootward.runtime.services import STATEFUL, indexers
@@ -38,6 +39,7 @@ def serve(
         add_narrator(process, settings, journal, store, lifetime)
         add_consultant(process, settings, journal, store, lifetime)
         add_executor(process, settings, journal, lifetime, data)
+        add_notifier(process, settings, journal, lifetime, port)
         # Its checks are left out: telemetry is welcome while a source is away.
         add_collector(process, settings, journal, lifetime)
         process.serve(port, on_ready)

@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr
 from rootward.settings.agent import AgentSettings
 from rootward.settings.cluster import KernelSettings, KubernetesSettings, PrometheusSettings
 from rootward.settings.graphrca import GraphRcaSettings
+from rootward.settings.notify import NotifySettings
 from rootward.settings.probe import ProbeSettings
 from rootward.settings.repair import RepairSettings
 from rootward.settings.section import Section as Section
@@ -290,3 +291,4 @@ class Settings(Section):
     agent: AgentSettings = AgentSettings()
     probe: ProbeSettings = ProbeSettings()
     repair: RepairSettings = RepairSettings()
+    notify: NotifySettings = NotifySettings()
