@@ -17,9 +17,9 @@ def _shipped(role: str) -> list[Json]:
 
 
 RULES = {
-    "collector": _shipped("collector"),
-    "probe": _shipped("collector"),
-    "executor": _shipped("executor"),
+    "collector": _shipped("common/collector"),
+    "probe": _shipped("common/probe"),
+    "executor": _shipped("repairs/executor"),
     "prometheus": [
         {"verbs": ["get"], "apiGroups": [""], "resources": ["nodes/proxy", "pods/proxy"]}
     ],

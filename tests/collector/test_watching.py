@@ -89,7 +89,7 @@ class Farm:
 def farm(kubernetes, tmp_path_factory, pytestconfig):
     farm = Farm(kubernetes, f"farm-{secrets.token_hex(4)}", tmp_path_factory.mktemp("farm"))
     kubernetes.kubectl("create", "namespace", farm.name)
-    role = pytestconfig.rootpath / "deploy/kubernetes/collector-role.yaml"
+    role = pytestconfig.rootpath / "deploy/kubernetes/common/collector-role.yaml"
     borrowing = [{"secretRef": {"name": "keys"}}]
     kubernetes.apply(
         yaml.safe_load(role.read_text()) | {"metadata": {"name": farm.name}},

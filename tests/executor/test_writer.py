@@ -41,7 +41,7 @@ def real(kubernetes, tmp_path_factory, pytestconfig):
         kubernetes.kubectl("--namespace", NAMESPACE, *arguments)
 
     role = yaml.safe_load(
-        (pytestconfig.rootpath / "deploy/kubernetes/executor-role.yaml").read_text()
+        (pytestconfig.rootpath / "deploy/kubernetes/repairs/executor-role.yaml").read_text()
     )
     kubectl("create", "namespace", NAMESPACE)
     kubernetes.apply(role | {"metadata": {"name": "executor", "namespace": NAMESPACE}})

@@ -53,7 +53,7 @@ def dairy(kubernetes, tmp_path_factory, pytestconfig):
         spec = {"selector": {"matchLabels": labels}, "template": template}
         return made("Deployment", title, "apps/v1", spec=spec)
 
-    role = pytestconfig.rootpath / "deploy/kubernetes/collector-role.yaml"
+    role = pytestconfig.rootpath / "deploy/kubernetes/common/probe-role.yaml"
     kubernetes.kubectl("create", "namespace", name)
     kubernetes.apply(
         yaml.safe_load(role.read_text()) | {"metadata": {"name": name}},
