@@ -82,5 +82,6 @@ def running(*arguments, **options):
 
 def comparable(incidents):
     """Without what names the stream, which each run has its own of."""
-    shared = [{k: v for k, v in one.items() if k not in ("id", "stream")} for one in incidents]
+    own = ("id", "stream", "silenced")  # the last is the API's alone
+    shared = [{k: v for k, v in one.items() if k not in own} for one in incidents]
     return sorted(shared, key=lambda one: (one["opened_at"], one["title"]))

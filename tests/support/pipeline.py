@@ -54,7 +54,7 @@ def run_partitioned(events, partitions, source, settings=None):
         for topic, partition, part, _ in route(event, lambda _: partitions):
             if isinstance(part, Incident):
                 incidents[part.id] = part
-            else:
+            elif topic in services:
                 queues[topic, partition].append(part)
 
     for event in events:

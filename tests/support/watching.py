@@ -45,7 +45,7 @@ class Seen:
                     self.changes.append(event)
                 elif topic in self._handlers:
                     queue += self._handlers[topic].handle(event, 0)
-                elif topic is not Topic.INCIDENTS or isinstance(event, Task):
+                elif topic not in (Topic.INCIDENTS, Topic.FIGURES) or isinstance(event, Task):
                     self.sent.append(event)
                     queue += self.answer(event, at(self.second)) if self.answer else []
 

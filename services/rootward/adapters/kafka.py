@@ -66,7 +66,7 @@ def _topic_config(topic: Topic, settings: Settings) -> dict[str, str]:
     if topic.compacted:
         # A worker reads its state whole when it starts, so old versions must go soon.
         return config | {"cleanup.policy": "compact", "segment.ms": str(_HOUR_MS // 6)}
-    hours = settings.retention.raw_hours if topic is Topic.TELEMETRY else 7 * 24
+    hours = settings.retention.raw_hours if topic in (Topic.TELEMETRY, Topic.FIGURES) else 7 * 24
     return config | {"retention.ms": str(round(hours * _HOUR_MS)), "segment.ms": str(_HOUR_MS)}
 
 

@@ -5,11 +5,13 @@ from typing import NamedTuple, Protocol
 
 from rootward.events.cluster import Change
 from rootward.events.contexts import Context
+from rootward.events.figures import ServiceGraph
 from rootward.events.incidents import Incident, Status
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task, TaskStatus
 from rootward.events.plumbing import Searchable
 from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
+from rootward.events.silences import Silence
 from rootward.events.telemetry import Batch, Log, Metrics, Spans
 
 MAX_LIMIT = 10_000
@@ -162,6 +164,24 @@ class Store(Protocol):
 
     def feedback_on(self, incident_ids: Collection[str]) -> dict[str, Feedback]:
         """By incident, for those that have any."""
+
+    def put_graph(self, graph: ServiceGraph) -> None:
+        """Readable on return. Ignored if the same or a higher revision is stored."""
+
+    def graph(self, stream: str) -> ServiceGraph | None:
+        """The latest whole one. It is kept as long as a context."""
+
+    def graph_around(self, incident_id: str) -> ServiceGraph | None:
+        """It is kept as long as the incident."""
+
+    def put_silence(self, silence: Silence) -> None:
+        """Readable on return. Ignored unless it is later than the last with its id."""
+
+    def silence(self, id: str) -> Silence | None:
+        """After its end, it is kept as long as a context."""
+
+    def silences(self, time_ns: int) -> list[Silence]:
+        """Those that have not ended by then, newest first."""
 
     def expire(self, now_ns: int) -> None:
         """Deletes what arrived longer ago than its retention, but no unresolved incident.

@@ -1,9 +1,9 @@
 """Incidents and all that is remembered about them: the half of Store that every store shares."""
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Collection
 
 from rootward.adapters.store import MAX_LIMIT, IncidentPage
+from rootward.adapters.store_on_call import ShelvedOnCall
 from rootward.adapters.store_records import (
     Cutoffs,
     check_limit,
@@ -12,9 +12,8 @@ from rootward.adapters.store_records import (
     position_of,
     time_range,
 )
-from rootward.adapters.store_shelves import Entry, Order, Query, Shelf, Shelves
+from rootward.adapters.store_shelves import Order, Query, Shelf
 from rootward.events.cluster import Change
-from rootward.events.codec import encode
 from rootward.events.contexts import Context
 from rootward.events.incidents import Incident, Status
 from rootward.events.inquiries import Question
@@ -25,33 +24,13 @@ from rootward.events.repairs import AuditEntry
 
 _OF_AN_INCIDENT = (
     *(Shelf.TASKS, Shelf.MODEL_CALLS, Shelf.LOG_SUMMARIES, Shelf.FEEDBACK),
-    *(Shelf.AUDIT, Shelf.QUESTIONS),
+    *(Shelf.AUDIT, Shelf.QUESTIONS, Shelf.SURROUNDINGS),
 )
 _OWNERS_AT_ONCE = 1000
 
 
-class ShelvedMemory:
-    """Store documents these methods. `now_ns` tells when a record arrived."""
-
-    def __init__(self, shelves: Shelves, now_ns: Callable[[], int]) -> None:
-        self._shelves, self._now_ns = shelves, now_ns
-
-    def _put(
-        self, shelf: Shelf, id: str, record: object, owner: str, time_ns: int, **columns: Any
-    ) -> None:
-        now_ns = self._now_ns()
-        usual = Entry(
-            shelf, id, 0, "", owner, "", 0.0, time_ns, time_ns, now_ns, now_ns, encode(record)
-        )
-        self._shelves.put(usual._replace(**columns))
-
-    def _get(self, shelf: Shelf, id: str) -> Any:
-        entry = self._shelves.get(shelf, id)
-        return decode(entry.payload) if entry else None
-
-    def _find(self, query: Query, order: Order, limit: int) -> list[Any]:
-        check_limit(limit)
-        return [decode(entry.payload) for entry in self._shelves.find(query, order, limit)]
+class ShelvedMemory(ShelvedOnCall):
+    """Store documents these methods."""
 
     def put_incident(self, incident: Incident) -> None:
         self._put_questions(incident)  # first, so that a stored incident is always found by them
@@ -255,6 +234,8 @@ class ShelvedMemory:
             (Query.of(Shelf.SEARCHABLE), cutoffs.telemetry_ns),
             (Query.of(Shelf.CONTEXTS), cutoffs.contexts_ns),
             (Query.of(Shelf.CHANGES), cutoffs.contexts_ns),
+            (Query.of(Shelf.GRAPHS), cutoffs.contexts_ns),
+            (Query.of(Shelf.SILENCES).before(last_ns=cutoffs.contexts_ns), cutoffs.contexts_ns),
             (Query.of(Shelf.TASKS, status=finished), cutoffs.contexts_ns),
             (Query.of(Shelf.INCIDENTS, status=Status.RESOLVED), cutoffs.incidents_ns),
         ):

@@ -14,11 +14,13 @@ from rootward.errors import BadInput, IncompatibleData
 from rootward.events.cluster import Change
 from rootward.events.codec import Decoder, Undecodable
 from rootward.events.contexts import Context
+from rootward.events.figures import ServiceGraph
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.plumbing import Searchable
 from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
+from rootward.events.silences import Silence
 from rootward.events.table import columns_of
 from rootward.events.telemetry import Batch, Log, Logs, Metrics, Spans
 from rootward.settings.model import RetentionSettings
@@ -31,7 +33,7 @@ KIND_NAMES = {Spans: "spans", Logs: "logs", Metrics: "metrics"}
 _DECODER = Decoder(
     [
         *(AuditEntry, Batch, Change, Context, Feedback, Incident, LogSummary, ModelCall),
-        *(ProbeResult, Searchable, Task),
+        *(ProbeResult, Searchable, ServiceGraph, Silence, Task),
     ]
 )
 _CURSOR_HEAD = struct.Struct(">Iq")  # a checksum of the rest, and opened_ns

@@ -19,6 +19,9 @@ class Shelf(StrEnum):
     QUESTIONS = "questions"
     PROBES = "probes"
     SEARCHABLE = "searchable"
+    GRAPHS = "graphs"
+    SURROUNDINGS = "surroundings"
+    SILENCES = "silences"
 
 
 class Entry(NamedTuple):

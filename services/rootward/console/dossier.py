@@ -1,6 +1,7 @@
 """One incident with all that memory adds to it."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +10,13 @@ from rootward.adapters.runbooks import RunbookFolder
 from rootward.adapters.store import Store
 from rootward.analysis.compression.digest import digest
 from rootward.console import memory_json
+from rootward.console.charts import Charts
 from rootward.console.recall import RunbookIndex, similar_incidents
+from rootward.console.silence_routes import silenced
 from rootward.errors import RootwardError
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback
+from rootward.formats.graph_text import graph_json
 from rootward.formats.incident_json import incident_json
 from rootward.formats.repair_json import audit_json
 from rootward.settings.model import Settings
@@ -24,8 +28,11 @@ INCIDENTS_COMPARED = 500
 
 
 class Dossiers:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(
+        self, store: Store, settings: Settings, now_ns: Callable[[], int] = time.time_ns
+    ) -> None:
+        self._store, self._settings, self._now_ns = store, settings, now_ns
+        self._charts = Charts(store, settings.windows)
         folder = settings.memory.runbooks
         self._folder = RunbookFolder(folder) if folder else None
         self._index = RunbookIndex([])
@@ -45,6 +52,7 @@ class Dossiers:
             return empty
 
         feedback = part("outcome", lambda: self._store.feedback(incident.id))
+        no_graph = graph_json(incident.stream, None, [])
         return {
             **incident_json(incident, feedback),
             "audit": part("audit", lambda: self._audit(incident), []),
@@ -52,8 +60,18 @@ class Dossiers:
             "runbooks": part("runbooks", lambda: self._runbooks(incident, feedback), []),
             "logs": part("logs", lambda: self._logs(incident)),
             "log_summary": part("log_summary", lambda: self._log_summary(incident)),
+            "graph": part("graph", lambda: self._graph(incident), no_graph),
+            "charts": part("charts", lambda: self._charts.of(incident), []),
+            "silenced": part("silenced", lambda: self._silenced(incident)),
             "unavailable": unavailable,
         }
+
+    def _graph(self, incident: Incident) -> Json:
+        return graph_json(incident.stream, self._store.graph_around(incident.id), [incident])
+
+    def _silenced(self, incident: Incident) -> Json | None:
+        now_ns = self._now_ns()
+        return silenced(self._store.silences(now_ns), incident, now_ns)
 
     def _audit(self, incident: Incident) -> list[Json]:
         return list(map(audit_json, self._store.audit(incident.id)))

@@ -54,18 +54,18 @@ class Asked(_Body):
 
 async def _word_in(request: Request) -> Word:
     word = await body_of(request, Word, '{"plan": "ID", "by": "your name"}', optional=True)
-    return word.model_copy(update={"by": _person(word, request)})
+    return word.model_copy(update={"by": person_of(word, request)})
 
 
 async def _signer_in(request: Request) -> str:
-    return _person(await body_of(request, Signer, '{"by": "your name"}', optional=True), request)
+    return person_of(await body_of(request, Signer, '{"by": "your name"}', optional=True), request)
 
 
 async def _asked_in(request: Request) -> Asked:
     return await body_of(request, Asked, '{"text": "why is checkout slow?"}')
 
 
-def _person(signer: Signer, request: Request) -> str:
+def person_of(signer: Signer, request: Request) -> str:
     return " ".join((signer.by or claimed_name(request))[:_LONGEST_NAME].split()) or "operator"
 
 

@@ -9,7 +9,13 @@ from fastapi import APIRouter, Depends
 from rootward.adapters.bus import Bus, Message
 from rootward.adapters.publisher import Publisher, decoder_for
 from rootward.adapters.store import Store
-from rootward.console import evidence_routes, memory_routes, repair_routes
+from rootward.console import (
+    evidence_routes,
+    graph_routes,
+    memory_routes,
+    repair_routes,
+    silence_routes,
+)
 from rootward.console.dossier import Dossiers
 from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
 from rootward.console.parameters import choice, number, stored_incident
@@ -32,7 +38,9 @@ def router(
     routes = memory_routes.router(store, settings, now_ns)
     routes.include_router(repair_routes.router(store, Publisher(bus), settings, key, now_ns))
     routes.include_router(evidence_routes.router(store, Publisher(bus), settings, now_ns))
-    dossiers, desk = Dossiers(store, settings), FeedbackDesk(store, Publisher(bus), now_ns)
+    routes.include_router(graph_routes.router(store))
+    routes.include_router(silence_routes.router(store, Publisher(bus), now_ns))
+    dossiers, desk = Dossiers(store, settings, now_ns), FeedbackDesk(store, Publisher(bus), now_ns)
     decoder = decoder_for([DeadLetter], bus)
 
     def dead_letters() -> list[DeadLetter]:
@@ -48,7 +56,12 @@ def router(
         wanted, most = choice("status", status, Status), number("limit", limit)
         page = store.incidents(status=wanted, stream=stream, limit=most, cursor=cursor)
         feedback = store.feedback_on([one.id for one in page.incidents])
-        incidents = [incident_json(one, feedback.get(one.id)) for one in page.incidents]
+        silences = store.silences(time_ns := now_ns())
+        incidents = [
+            incident_json(one, feedback.get(one.id))
+            | {"silenced": silence_routes.silenced(silences, one, time_ns)}
+            for one in page.incidents
+        ]
         return {"incidents": incidents, "next": page.next_cursor}
 
     @routes.get("/api/incidents/{incident_id:path}")

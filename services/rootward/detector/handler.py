@@ -16,10 +16,13 @@ _FORGOTTEN_AFTER_NS = 35 * DAY
 
 
 class Detector(Handler):
-    def __init__(self, settings: Settings, partition: int, partitions: int) -> None:
+    def __init__(
+        self, settings: Settings, partition: int, partitions: int, draws: bool = True
+    ) -> None:
+        """With `draws`, reports carry the figures that charts need."""
         self.counts = Counter()
         self._length_ns = nanoseconds(settings.windows.length_s)
-        self._detector = ServiceDetector(settings.detection)
+        self._detector = ServiceDetector(settings.detection, draws)
         self._partition, self._partitions = partition, partitions
         self._open: dict[str, OpenWindows] = {}
         self._baselines: defaultdict[str, dict[str, ServiceBaselines]] = defaultdict(dict)

@@ -8,6 +8,7 @@ from rootward.analysis import series_rules as rules
 from rootward.analysis.meanings import Role
 from rootward.analysis.series import Excursion, Series
 from rootward.analysis.shares import Share, rise_score
+from rootward.detector.figures import id_of
 from rootward.detector.metrics import window_values
 from rootward.detector.state import ServiceBaselines, WatchedSeries
 from rootward.detector.window import Window
@@ -43,10 +44,15 @@ class NumberWatch:
     def __init__(self, settings: DetectionSettings) -> None:
         self._settings = settings
 
-    def observe(self, known: ServiceBaselines, window: Window, points: list[Metric]) -> None:
+    def observe(
+        self, known: ServiceBaselines, window: Window, points: list[Metric]
+    ) -> list[tuple[WatchedSeries, float]]:
+        """Returns the values that it judged."""
         settings, now_ns = self._settings, window.window_ns
         self._make_room(known, now_ns)
+        judged = []
         for watched, value in self._request_values(known, window):
+            judged.append((watched, value))
             if watched.role is Role.LATENCY:
                 watched.series.observe(now_ns, value, rules.LATENCY, settings)
             else:
@@ -61,9 +67,11 @@ class NumberWatch:
             is_idle = watched.role is Role.SUCCESS_SHARE and value == 1 and 0 in traffic
             if watched.meaning in _JUDGED and not is_idle:
                 watched.series.observe(now_ns, value, _JUDGED[watched.meaning][1], settings)
+                judged.append((watched, value))
             else:
                 watched.series.last_ns = now_ns
         _end_replaced(known, {watched.name for watched, _ in values}, now_ns)
+        return judged
 
     def signals(self, known: ServiceBaselines) -> Iterator[Signal]:
         settings = self._settings
@@ -91,6 +99,7 @@ class NumberWatch:
                 step=watched.operation,
                 facet=key,
                 instance=watched.instance,
+                series=id_of(watched),
             )
 
     def _make_room(self, known: ServiceBaselines, now_ns: int) -> None:

@@ -6,6 +6,7 @@ from math import sqrt
 from rootward.analysis import histogram
 from rootward.analysis.ewma import anomaly_score, severity_of
 from rootward.analysis.meanings import Role
+from rootward.detector.figures import figures_of
 from rootward.detector.graphrca import deviations
 from rootward.detector.logins import LoginWatch
 from rootward.detector.numbers import MIN_FAILURES, NumberWatch
@@ -22,8 +23,8 @@ _ABOUT_FAILURES = {SignalKind.ERROR_RATE, SignalKind.OWN_ERRORS, SignalKind.LOST
 
 
 class ServiceDetector:
-    def __init__(self, settings: DetectionSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: DetectionSettings, draws: bool) -> None:
+        self._settings, self._draws = settings, draws
         self._subjects = SubjectWatch(settings)
         self._numbers = NumberWatch(settings)
         self._logins = LoginWatch(settings)
@@ -38,7 +39,13 @@ class ServiceDetector:
         for placement in sorted({(one.instance, one.node, one.namespace) for one in points}):
             window.place(*placement)
         known.has_spans |= window.has_spans
-        signals = self._signals(known, window, points)
+        if self._settings.method == "graphrca":
+            values, signals = [], list(deviations(known, window, points, self._settings))
+        else:
+            self._subjects.observe(known, window)
+            values = self._numbers.observe(known, window, points)
+            self._logins.observe(known, window)
+            signals = self._signals(known, window)
         known.last_ns = window_ns
         requests = window.requests
         roles = {one.meaning for one in known.series.values() if one.name and one.series.ewma.count}
@@ -63,6 +70,7 @@ class ServiceDetector:
             },
             nodes=window.nodes,
             signals=signals,
+            figures=figures_of(window, values, signals) if self._draws else {},
         )
 
     def _starting(self, known: ServiceBaselines, window_ns: int, tallies: list[Tally]) -> set[str]:
@@ -77,14 +85,7 @@ class ServiceDetector:
         )
         return {name for name, first_ns in known.instances.items() if first_ns > since_ns}
 
-    def _signals(
-        self, known: ServiceBaselines, window: Window, points: list[Metric]
-    ) -> list[Signal]:
-        if self._settings.method == "graphrca":
-            return list(deviations(known, window, points, self._settings))
-        self._subjects.observe(known, window)
-        self._numbers.observe(known, window, points)
-        self._logins.observe(known, window)
+    def _signals(self, known: ServiceBaselines, window: Window) -> list[Signal]:
         return [
             self._with_severity(signal, window)
             for watch in (self._subjects, self._numbers, self._logins)

@@ -7,6 +7,7 @@ from rootward.analysis import histogram
 from rootward.analysis.rules import BurstRule, LogErrorRule, Rule, SlowRule, SpanErrorRule
 from rootward.analysis.samples import Sample, Shift
 from rootward.analysis.tracks import Track
+from rootward.analysis.trends import series_id
 from rootward.detector.state import ServiceBaselines, TrackedSubject
 from rootward.detector.window import ANY_ERROR, Subject, Window
 from rootward.events.windows import Signal, SignalKind
@@ -137,6 +138,7 @@ class SubjectWatch:
             facet=f"{tracked.step}\t{outcome}",
             instance=shift.lone_instance,
             faint=rule.is_faint(shift, track.recent[-1] if track.recent else Sample(0)),
+            series=series_id(tracked.kind, tracked.name, tracked.step),
         )
 
 

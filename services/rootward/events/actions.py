@@ -97,6 +97,7 @@ class Plan:
     since_ns: int
     cures: list[str] = field(default_factory=list)
     author: Author = Author.RULES
+    silenced: bool = False  # its incident is, so it needs approval in any mode
 
     @property
     def digest(self) -> str:

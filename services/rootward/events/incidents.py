@@ -39,6 +39,17 @@ class FieldChange:
 
 
 @dataclass(frozen=True)
+class Trend:
+    """One of a service's series of window figures. With no `baseline`, its past gives one."""
+
+    service: str
+    series: str
+    title: str
+    unit: str
+    baseline: float | None = None
+
+
+@dataclass(frozen=True)
 class Evidence:
     """One fact that an engineer can check.
 
@@ -53,6 +64,8 @@ class Evidence:
     unit: str = ""
     trace_id: str = ""
     diff: list[FieldChange] = field(default_factory=list)
+    # Not compared: an incident is revised only when what it says has changed.
+    trend: Trend | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

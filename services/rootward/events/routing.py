@@ -12,6 +12,7 @@ from rootward.events.actions import ExecutorOffer, Plan
 from rootward.events.alerts import Alert, Focus
 from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.contexts import Context
+from rootward.events.figures import Figures, ServiceGraph
 from rootward.events.incidents import Incident
 from rootward.events.inquiries import Advice, Consultation, Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
@@ -44,12 +45,14 @@ def route(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]
         case Batch():
             yield from _batch(event, partitions(Topic.TELEMETRY))
         case Watermark():
-            for partition in range(partitions(Topic.TELEMETRY)):
-                yield Routed(Topic.TELEMETRY, partition, event)
+            everywhere = range(partitions(Topic.TELEMETRY))
+            yield from (Routed(Topic.TELEMETRY, partition, event) for partition in everywhere)
         case Summary():
             yield from _summary(event, partitions(Topic.SUMMARIES))
         case Report():
             yield from _report(event, _owner(event.stream, partitions(Topic.OBSERVATIONS)))
+        case Figures() | ServiceGraph():
+            yield from _to_be_drawn(event, _owner(event.stream, partitions(Topic.FIGURES)))
         case Alert() | Focus():
             owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
             yield Routed(Topic.OBSERVATIONS, owner, event)
@@ -97,6 +100,14 @@ def _between_agents(event: object, partitions: Callable[[Topic], int]) -> Iterat
             yield Routed(Topic.CONSULTATIONS, 0, event)
         case _:
             raise TypeError(f"{type(event).__name__} is not an event")
+
+
+def _to_be_drawn(event: Figures | ServiceGraph, partition: int) -> Iterator[Routed]:
+    if isinstance(event, Figures):
+        for piece in _pieces(event.points):
+            yield Routed(Topic.FIGURES, partition, Figures(event.stream, piece))
+    else:
+        yield Routed(Topic.FIGURES, partition, event)
 
 
 def _hash(text: str) -> int:

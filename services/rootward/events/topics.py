@@ -9,6 +9,7 @@ class Topic(Enum):
     OBSERVATIONS = "observations"
     INCIDENTS = "incidents"
     CONTEXTS = "contexts"
+    FIGURES = "figures"
     PROBES = "probes"
     ACTIONS = "actions"
     CONSULTATIONS = "consultations"

@@ -159,6 +159,7 @@ class Signal:
     instance: str = ""
     severity: Severity = Severity.LOW
     faint: bool = False
+    series: str = ""  # among its service's figures, the one that shows it
 
     @property
     def key(self) -> str:
@@ -192,6 +193,7 @@ class ServiceReport:
     call_latency_s: dict[str, float] = field(default_factory=dict)
     nodes: dict[str, str] = field(default_factory=dict)
     signals: list[Signal] = field(default_factory=list)
+    figures: dict[str, float] = field(default_factory=dict)  # for charts, by series
 
 
 @dataclass(frozen=True)

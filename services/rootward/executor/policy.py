@@ -88,6 +88,8 @@ def why_ask(plan: Plan, namespaces: Mapping[str, str], rules: Rules) -> str:
         return f"repair.mode is {rules.repair.mode}"
     if plan.author is not Author.RULES:
         return "a model proposed it"
+    if plan.silenced:
+        return "its service is silenced"
     for step in plan.steps:
         if not isinstance(step, RunAction):
             namespace = step.object.namespace

@@ -6,14 +6,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rootward.adapters.store import Store
+from rootward.adapters.store_figures import add_figures
 from rootward.errors import Unavailable
 from rootward.events.cluster import Change
 from rootward.events.contexts import Context
+from rootward.events.figures import Figures, ServiceGraph
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
 from rootward.events.probes import ProbeResult
 from rootward.events.repairs import AuditEntry
+from rootward.events.silences import Silence
 from rootward.events.telemetry import Batch, Watermark
 from rootward.indexer.marks import Marks
 from rootward.times import SECOND
@@ -70,7 +73,20 @@ class Indexer(Handler):
                 # Objects are for the asker alone: they cannot be redacted and stay comparable.
                 steps = [replace(step, objects=[]) for step in event.steps]
                 self._store.put_probe_result(replace(event, steps=steps))
+            case _:
+                self._take_other(event)
         return []
+
+    def _take_other(self, event: object) -> None:
+        match event:
+            case Silence():
+                self._store.put_silence(event)
+            case Figures():
+                add_figures(self._store, event, self._now_ns())
+            case ServiceGraph():
+                if not event.incident_id:
+                    self._store.refresh()  # it vouches for the figures before it
+                self._store.put_graph(event)
 
     def _take_telemetry(self, event: Batch | Watermark) -> None:
         # Before the write, which a disk full of expired data would refuse for ever.

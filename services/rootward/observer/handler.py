@@ -13,6 +13,7 @@ from rootward.events.memory import Feedback
 from rootward.events.windows import Report
 from rootward.observer.agent.agent import AgentEvent
 from rootward.observer.state import StreamState
+from rootward.observer.survey import survey
 from rootward.observer.timeline import Timeline
 from rootward.settings.model import Settings
 
@@ -20,9 +21,10 @@ Observation = Report | Alert | Focus | Feedback | ClusterUpdate | AgentEvent
 
 
 class Observer(Handler):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, draws: bool = True) -> None:
+        """With `draws`, it also gives graphs and figures."""
         self.counts = Counter()
-        self._settings = settings
+        self._settings, self._draws = settings, draws
         self._streams: dict[str, StreamState] = {}
         self._ledgers: dict[str, Ledger] = {}
         self._ended = EndedStreams()
@@ -51,6 +53,8 @@ class Observer(Handler):
             self._ended.add(event.stream)
         # Of several revisions that one event brings, only the last is worth sending.
         incidents = {one.id: one for one in made if isinstance(one, Incident)}
+        if self._draws:
+            made += survey(state, timeline.absorbed, incidents.values(), self._settings.windows)
         return [*incidents.values(), *(one for one in made if not isinstance(one, Incident))]
 
     def _ledger(self, stream: str) -> Ledger:

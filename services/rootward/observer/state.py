@@ -6,6 +6,7 @@ from rootward.analysis.cluster.drift import Departure
 from rootward.analysis.cluster.ledger import Coverage
 from rootward.analysis.frontier import Frontier
 from rootward.analysis.graphrca.method import GraphRca, Peak
+from rootward.analysis.recent_traffic import RecentTraffic
 from rootward.analysis.silence import Pulses
 from rootward.analysis.topology import Topology
 from rootward.events.alerts import Alert, AlertKind, Severity
@@ -103,6 +104,17 @@ class ClusterKnowledge:
 
 
 @dataclass
+class Survey:
+    """Of the last graph that was sent: digests of its `shape`, and of each incident's services."""
+
+    traffic: RecentTraffic = field(default_factory=RecentTraffic)
+    revision: int = 0
+    time_ns: int = 0
+    shape: int = 0
+    about: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
 class StreamState:
     """One stream as the observer knows it at event time `now_ns`."""
 
@@ -125,6 +137,7 @@ class StreamState:
     ended: list[Case] = field(default_factory=list)  # live, until their work is wound up
     recovered_ns: dict[str, int] = field(default_factory=dict)  # by service, after a repair
     agency: Agency = field(default_factory=Agency)
+    survey: Survey = field(default_factory=Survey)
 
     def standing_signals(self) -> list[Signal]:
         return [signal for _, signals in sorted(self.standing.items()) for signal in signals]

@@ -34,6 +34,7 @@ class Timeline:
     def __init__(self, state: StreamState, ledger: Ledger, settings: Settings) -> None:
         self._state, self._settings = state, settings
         self._ledger, self._inspector = ledger, Inspector(state, ledger, settings)
+        self.absorbed: list[ServiceReport] = []
 
     def work(self, now_ns: int, event: AgentEvent | None = None) -> list[object]:
         """Only live: a replay's incidents are history, and never probed or repaired."""
@@ -122,6 +123,7 @@ class Timeline:
         state, detection = self._state, self._settings.detection
         renamed = (as_the_cluster_names(one, state.topology.layout) for one in reports.values())
         reports = {one.service: one for one in renamed}
+        self.absorbed += reports.values()
         fresh = {name: report.signals for name, report in reports.items()}
         for report in reports.values():
             state.topology.learn(report)

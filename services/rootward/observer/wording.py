@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rootward.analysis.blame import ERRORS, SATURATION, SYMPTOMS
 from rootward.analysis.ranking import Suspect
+from rootward.analysis.trends import trend_of
 from rootward.events.alerts import Alert, AlertKind
 from rootward.events.incidents import Evidence
 from rootward.events.windows import NODE_PREFIX, PROBED, START, Signal, SignalKind
@@ -137,6 +138,7 @@ def signal_evidence(signal: Signal) -> Evidence:
         _rounded(signal.after),
         signal.unit,
         signal.trace_id,
+        trend=trend_of(signal),
     )
 
 

@@ -11,6 +11,7 @@ from rootward.events.avro import schema_of
 from rootward.events.cluster import Change, ClusterUpdate
 from rootward.events.codec import SCHEMA_FOLDER, Schema, versions
 from rootward.events.contexts import Context
+from rootward.events.figures import Figures, ServiceGraph
 from rootward.events.incidents import Incident
 from rootward.events.inquiries import Advice, Consultation, Question
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
@@ -29,6 +30,7 @@ EVENTS: list[type] = [
     *(Feedback, Task, ModelCall, LogSummary, Silence, DeadLetter),
     *(ClusterUpdate, Change, Question, Consultation, Advice, ProbeRequest, ProbeResult, ProbeOffer),
     *(Plan, Health, Decision, Withdrawal, StopSwitch, AuditEntry, ExecutorOffer),
+    *(Figures, ServiceGraph),
 ]
 STATES = [*(kind for service in STATEFUL for kind in service.keeps), Followed, Outbox]
 RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, Searchable, ExecutorHead, PlanRun, *STATES]))

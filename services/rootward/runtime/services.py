@@ -14,6 +14,7 @@ from rootward.detector.handler import Detector
 from rootward.detector.state import OpenWindows, ServiceBaselines
 from rootward.events.cluster import Change
 from rootward.events.contexts import Context
+from rootward.events.figures import Figures, ServiceGraph
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, LogSummary, ModelCall, Task
@@ -94,4 +95,5 @@ def indexers(store: Store) -> list[Service]:
         Service("indexer", Topic.TELEMETRY, (Batch, Watermark), of_telemetry),
         Service("incident-indexer", Topic.INCIDENTS, ABOUT_INCIDENTS, handler),
         Service("context-indexer", Topic.CONTEXTS, (Context,), handler),
+        Service("figure-indexer", Topic.FIGURES, (Figures, ServiceGraph), handler),
     ]

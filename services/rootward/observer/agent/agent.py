@@ -13,6 +13,7 @@ from rootward.events.inquiries import Advice, Question
 from rootward.events.memory import TaskStatus
 from rootward.events.probes import ProbeOffer, ProbeResult
 from rootward.events.repairs import AuditEntry, Stage, Withdrawal
+from rootward.events.silences import Silence, covering, with_silence
 from rootward.observer.agent import attempts, tasks
 from rootward.observer.agent.choice import forget_old_failures, repair_reward
 from rootward.observer.agent.health import health_of
@@ -25,7 +26,7 @@ from rootward.observer.state import Case, StreamState
 from rootward.settings.model import Settings
 from rootward.times import DAY, SECOND, nanoseconds
 
-AgentEvent = Question | Advice | ProbeResult | ProbeOffer | ExecutorOffer | AuditEntry
+AgentEvent = Question | Advice | ProbeResult | ProbeOffer | ExecutorOffer | AuditEntry | Silence
 
 _HEALTH_EVERY_NS = 2 * SECOND
 _SETTLED_NS = 20 * SECOND  # an answer that has stood this long is worth waking someone for
@@ -58,6 +59,9 @@ class Agent:
         elif isinstance(event, ExecutorOffer):
             self._agency.executor = event
             forget_old_failures(self._agency.experience, self._now_ns)
+        elif isinstance(event, Silence):
+            known = with_silence(self._agency.silences, event)
+            self._agency.silences = [one for one in known if one.until_ns > self._now_ns - DAY]
         elif isinstance(event, Question):
             self._take_question(event)
         elif isinstance(event, AuditEntry):
@@ -256,7 +260,8 @@ class Agent:
 
     def _follow(self, attempt: Attempt) -> None:
         plan, case = attempt.plan, self._case(attempt.plan.incident_id)
-        if attempt.stage in _UNBEGUN and not attempt.withdrawn and (why := _unwanted(plan, case)):
+        why = _unwanted(plan, case) or self._hushed(plan, case)
+        if attempt.stage in _UNBEGUN and not attempt.withdrawn and why:
             attempt.withdrawn = True
             self._out.append(Withdrawal(plan.stream, plan.id, why))
         if case is None and self._now_ns - plan.time_ns > DAY:  # no executor is there to answer
@@ -265,6 +270,13 @@ class Agent:
         if is_due and attempt.stage is not Stage.AWAITING_APPROVAL:
             attempt.health_ns = self._now_ns
             self._out.append(health_of(plan, self._state, self._cluster(), self._settings))
+
+    def _hushed(self, plan: Plan, case: Case | None) -> str:
+        """One that was planned before a silence might begin unasked, and so is planned again."""
+        offer, silences = self._agency.executor, self._agency.silences
+        is_unasked = offer and offer.mode == "auto" and not plan.silenced
+        is_silenced = case and covering(silences, case.incident, self._now_ns)
+        return "its service has been silenced" if is_unasked and is_silenced else ""
 
 
 def _unwanted(plan: Plan, case: Case | None) -> str:

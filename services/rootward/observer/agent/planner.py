@@ -11,6 +11,7 @@ from rootward.analysis.topology import CallGraph
 from rootward.events.actions import Author, Plan
 from rootward.events.incidents import Cause, Entity, EntityKind, Repair
 from rootward.events.inquiries import Option
+from rootward.events.silences import covering
 from rootward.observer.agent import choice
 from rootward.observer.agent.patches import shown_step
 from rootward.observer.agent.remedies import Remedies, Remedy
@@ -92,6 +93,7 @@ class Planner:
             case.onset_ns,
             [one.key for one in case.findings if one.entity == cause.entity and one.key in harmful],
             author,
+            bool(covering(self._state.agency.silences, incident, self._state.agency.now_ns)),
         )
         reason = remedy.reason + ("; it has worked before" if chance > remedy.chance else "")
         steps = [shown_step(step, self._runbooks) for step in remedy.steps]

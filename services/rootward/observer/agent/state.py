@@ -8,6 +8,7 @@ from rootward.events.inquiries import Advice
 from rootward.events.memory import Task
 from rootward.events.probes import ProbeOffer, Tool
 from rootward.events.repairs import Served, Stage
+from rootward.events.silences import Silence
 from rootward.events.windows import Signal
 
 QUESTION = "question"  # the origin of the alert that stands for one
@@ -97,3 +98,4 @@ class Agency:
     experience: Experience = field(default_factory=Experience)
     closed: dict[str, Incident] = field(default_factory=dict)
     questions: list[str] = field(default_factory=list)
+    silences: list[Silence] = field(default_factory=list)

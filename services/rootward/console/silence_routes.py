@@ -1,0 +1,90 @@
+"""The routes by which a person silences a service for a while."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException
+from pydantic import Field
+from starlette.requests import Request
+
+from rootward.adapters.publisher import Publisher
+from rootward.adapters.store import Store
+from rootward.console.bodies import body_of
+from rootward.console.feedback import WAITS_FOR_STORE_S
+from rootward.console.repair_routes import Signer, person_of
+from rootward.errors import Unavailable
+from rootward.events.incidents import Incident
+from rootward.events.silences import Silence, covering
+from rootward.formats.text import quoted
+from rootward.times import iso, nanoseconds
+
+Json = dict[str, Any]
+
+LONGEST_MINUTES = 30 * 24 * 60
+
+
+class Hush(Signer):
+    service: str = Field(min_length=1, max_length=253)
+    minutes: float = Field(gt=0, le=LONGEST_MINUTES, strict=True)
+    reason: str | None = Field(default=None, max_length=1000)
+
+
+async def _hush_in(request: Request) -> Hush:
+    example = '{"service": "checkout", "minutes": 120, "reason": "planned migration"}'
+    hush = await body_of(request, Hush, example)
+    return hush.model_copy(update={"by": person_of(hush, request)})
+
+
+def silence_json(silence: Silence) -> Json:
+    return {
+        "id": silence.id,
+        "service": silence.service,
+        "since": iso(silence.since_ns),
+        "until": iso(silence.until_ns),
+        "by": silence.by,
+        "reason": silence.reason,
+    }
+
+
+def silenced(silences: Iterable[Silence], incident: Incident, now_ns: int) -> Json | None:
+    silence = covering(silences, incident, now_ns)
+    return silence_json(silence) if silence else None
+
+
+def router(store: Store, publisher: Publisher, now_ns: Callable[[], int]) -> APIRouter:
+    routes = APIRouter()
+
+    def say(silence: Silence) -> Json:
+        """Waits a little for the indexer, so that the next page shows it."""
+        publisher.publish([silence])
+        with suppress(Unavailable):
+            for wait_s in WAITS_FOR_STORE_S:
+                time.sleep(wait_s)
+                if (stored := store.silence(silence.id)) and stored.time_ns >= silence.time_ns:
+                    break
+        return silence_json(silence)
+
+    @routes.get("/api/silences")
+    def list_silences() -> Json:
+        return {"silences": list(map(silence_json, store.silences(now_ns())))}
+
+    @routes.post("/api/silences")
+    def add_silence(hush: Annotated[Hush, Depends(_hush_in)]) -> Json:
+        id, time_ns = f"sil-{secrets.token_hex(5)}", now_ns()
+        times = time_ns, time_ns, time_ns + nanoseconds(60 * hush.minutes)
+        return say(Silence(id, hush.service, *times, hush.by or "", hush.reason or ""))
+
+    @routes.delete("/api/silences/{silence_id}")
+    def end_silence(silence_id: str) -> Json:
+        if not (known := store.silence(silence_id)):
+            raise HTTPException(404, f"there is no silence {quoted(silence_id)}; see /api/silences")
+        if known.until_ns <= (ended_ns := now_ns()):
+            return silence_json(known)
+        # Consoles' clocks may differ.
+        return say(replace(known, time_ns=max(ended_ns, known.time_ns + 1), until_ns=ended_ns))
+
+    return routes
