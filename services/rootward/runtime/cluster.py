@@ -65,14 +65,20 @@ def _add(
         from rootward.runtime.execution import add_executor
 
         add_executor(process, settings, bus, lifetime)
-    elif name == "probe":  # ready without the store, which the executor's reads do not need
-        add_probe(process, settings, bus, _store(stack, settings), lifetime)
     elif name == "notifier":
         add_notifier(process, settings, bus, lifetime)
-    elif name == "console":
-        process.add_console(_store(stack, settings), approval_key(settings, None))
     else:
-        store = _store(stack, settings)
+        _add_on_store(name, process, settings, bus, lifetime, _store(stack, settings))
+
+
+def _add_on_store(
+    name: str, process: Process, settings: Settings, bus: KafkaBus, lifetime: Lifetime, store: Store
+) -> None:
+    if name == "probe":  # ready without the store, which the executor's reads do not need
+        add_probe(process, settings, bus, store, lifetime)
+    elif name == "console":
+        process.add_console(store, approval_key(settings, None))
+    else:
         process.add_loops(indexers(store))
         process.depend_on(store)
         process.add_thread(
