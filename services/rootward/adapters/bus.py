@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from rootward.events.topics import Topic
 
@@ -24,6 +24,19 @@ class Delivery:
     partition: int
     offset: int
     payload: bytes
+
+
+class Reader(NamedTuple):
+    group: str
+    topic: Topic
+
+
+class Lag(NamedTuple):
+    """The messages that a group has not committed, and the age of the oldest."""
+
+    messages: int
+    seconds: float
+    has_run: bool  # if not, it is behind by all that the topic holds
 
 
 class Subscription(Protocol):
@@ -60,6 +73,9 @@ class Bus(Protocol):
 
     def latest(self, topic: Topic, partition: int) -> dict[str, bytes]:
         """The current payload of each key of a compacted topic."""
+
+    def lags(self, readers: Sequence[Reader]) -> list[Lag]:
+        """Of each, over all partitions. It disturbs none of them."""
 
     def check(self) -> None:
         """Raises Unavailable if messages could not be sent now."""

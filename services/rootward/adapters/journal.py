@@ -2,11 +2,12 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from rootward.adapters.bus import Delivery, Message, Subscription
+from rootward.adapters.bus import Delivery, Lag, Message, Reader, Subscription
 from rootward.adapters.sqlite import connect, transaction, translated_errors
 from rootward.errors import Unavailable
 from rootward.events.topics import Topic
@@ -19,6 +20,7 @@ MIGRATIONS = [
         topic TEXT NOT NULL,
         key TEXT,
         size INTEGER NOT NULL,
+        sent_s REAL NOT NULL,
         payload BLOB NOT NULL
     );
     CREATE INDEX messages_in_order ON messages (topic, offset, size);
@@ -84,6 +86,10 @@ class Journal:
             query = "SELECT key, payload FROM messages WHERE topic = ? ORDER BY offset"
             return dict(database.execute(query, (topic.value,)).fetchall())
 
+    def lags(self, readers: Sequence[Reader]) -> list[Lag]:
+        with self.database() as database:
+            return [Lag(*_lag(database, one), self.has_reader(one.group)) for one in readers]
+
     def check(self) -> None:
         with self.database():
             self._refuse_if_behind()
@@ -111,6 +117,16 @@ class Journal:
             raise Unavailable("telemetry is coming faster than it can be analysed; try again soon")
 
 
+def _lag(database: sqlite3.Connection, reader: Reader) -> tuple[int, float]:
+    messages, oldest = database.execute(
+        "SELECT count(*), min(offset) FROM messages WHERE topic = :topic AND offset >= coalesce("
+        "(SELECT next_offset FROM commits WHERE topic = :topic AND reader = :reader), 0)",
+        {"topic": reader.topic.value, "reader": reader.group},
+    ).fetchone()
+    sent = database.execute("SELECT sent_s FROM messages WHERE offset = ?", [oldest]).fetchone()
+    return messages, max(0.0, time.time() - sent[0]) if sent else 0.0
+
+
 def _write(database: sqlite3.Connection, message: Message) -> None:
     topic, payload = message.topic.value, message.payload
     key = message.key if message.topic.compacted else None
@@ -118,8 +134,8 @@ def _write(database: sqlite3.Connection, message: Message) -> None:
         database.execute("DELETE FROM messages WHERE topic = ? AND key = ?", (topic, key))
     else:
         database.execute(
-            "INSERT OR REPLACE INTO messages (topic, key, size, payload) VALUES (?, ?, ?, ?)",
-            (topic, key, len(payload), payload),
+            "REPLACE INTO messages (topic, key, size, sent_s, payload) VALUES (?, ?, ?, ?, ?)",
+            (topic, key, len(payload), time.time(), payload),
         )
 
 

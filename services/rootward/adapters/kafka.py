@@ -19,7 +19,8 @@ from confluent_kafka import Message as Record
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
-from rootward.adapters.bus import MAX_MESSAGE_BYTES, Delivery, Message, Subscription
+from rootward.adapters.bus import MAX_MESSAGE_BYTES, Delivery, Lag, Message, Reader, Subscription
+from rootward.adapters.kafka_lag import measure_lags
 from rootward.errors import BadInput, Unavailable
 from rootward.events.topics import Topic
 from rootward.settings.model import KafkaSettings, Settings
@@ -81,6 +82,7 @@ class KafkaBus:
         }
         self._partitions: dict[Topic, int] = {}
         self._lock = threading.Lock()
+        self._admin: AdminClient | None = None
         try:
             self._producer = Producer(
                 self._config
@@ -159,6 +161,17 @@ class KafkaBus:
                 )
         finally:
             consumer.close()
+
+    def lags(self, readers: Sequence[Reader]) -> list[Lag]:
+        def partitions(topic: Topic) -> list[tuple[str, int]]:
+            return [(topic_name(self._kafka, topic), n) for n in range(self.partitions(topic))]
+
+        groups = [(f"{self._kafka.prefix}.{one.group}", partitions(one.topic)) for one in readers]
+        with self._lock:
+            if self._admin is None:
+                self._admin = AdminClient(self._config)
+        with self._translated():
+            return measure_lags(self._admin, groups)
 
     def check(self) -> None:
         self.partitions(Topic.SCHEMAS)

@@ -152,6 +152,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("id", metavar="ID")
 
     _add_repair_commands(command)
+    _add_on_call_commands(command)
 
     sub = command("dead-letters", "client:dead_letters", "list events that failed", client=True)
     sub.add_argument("--resend", action="store_true", help="send them all again")
@@ -162,6 +163,22 @@ def _parser() -> argparse.ArgumentParser:
     command("notify-test", "notify:send_test", "send each receiver of notifications a test")
     command("config", "config:run", "print the effective settings")
     return parser
+
+
+def _add_on_call_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    sub = command("graph", "on_call:graph", "print which service calls which", client=True)
+    sub.add_argument("--format", choices=("dot", "cypher", "json"), help="default: a list")
+    sub.add_argument("--stream", help="a replay's (default: live)")
+
+    command("status", "on_call:status", "show how Rootward itself is doing", client=True)
+
+    does = "stop notifications and unasked repairs for a service; with none, list silences"
+    sub = command("silence", "on_call:silence", does, client=True)
+    sub.add_argument("service", metavar="SERVICE", nargs="?")
+    sub.add_argument("--for", dest="duration", metavar="TIME", help="such as 30m (default: 1h)")
+    sub.add_argument("--reason", help="for whoever wonders")
+    sub.add_argument("--by", metavar="NAME", help="default: your login name")
+    sub.add_argument("--end", metavar="ID", help="end this silence, or all of a service's")
 
 
 def _add_repair_commands(command: Callable[..., argparse.ArgumentParser]) -> None:

@@ -50,7 +50,7 @@ def undo(options: Namespace) -> None:
 
 
 def _decide(options: Namespace, choice: str, plan: str | None) -> None:
-    body = {"plan": plan and typed(plan), "by": _person(options)}
+    body = {"plan": plan and typed(plan), "by": person(options)}
     decision = request(options, "POST", f"{path_of(options.id)}/{choice}", body)["decision"]
     page, answers = Page(), list[Json]()
     notice(f"Sent: {choice} {decision['plan']}, by {decision['by']}.")
@@ -73,7 +73,7 @@ def _answers(options: Namespace, decision: Json) -> list[Json]:
     return [one for one in of_plan if one["number"] > decision["after_entry"]]
 
 
-def _person(options: Namespace) -> str | None:
+def person(options: Namespace) -> str | None:
     try:
         return typed(options.by or getpass.getuser())
     except (KeyError, OSError):  # a container's user may have no name
@@ -85,11 +85,12 @@ def stop(options: Namespace) -> None:
 
 
 def resume(options: Namespace) -> None:
-    _switch(options, "resume", "The executor is told to go on with repairs.")
+    said = "The executor is told to go on with new repairs. Those it handed over stay yours to do."
+    _switch(options, "resume", said)
 
 
 def _switch(options: Namespace, verb: str, said: str) -> None:
-    reply = request(options, "POST", f"/api/repairs/{verb}", {"by": _person(options)})
+    reply = request(options, "POST", f"/api/repairs/{verb}", {"by": person(options)})
     if options.json:
         print_json(reply)
     else:

@@ -15,6 +15,7 @@ from rootward.console import (
     memory_routes,
     repair_routes,
     silence_routes,
+    status_routes,
 )
 from rootward.console.dossier import Dossiers
 from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
@@ -38,6 +39,7 @@ def router(
     routes = memory_routes.router(store, settings, now_ns)
     routes.include_router(repair_routes.router(store, Publisher(bus), settings, key, now_ns))
     routes.include_router(evidence_routes.router(store, Publisher(bus), settings, now_ns))
+    routes.include_router(status_routes.router(store, bus, settings, now_ns))
     routes.include_router(graph_routes.router(store))
     routes.include_router(silence_routes.router(store, Publisher(bus), now_ns))
     dossiers, desk = Dossiers(store, settings, now_ns), FeedbackDesk(store, Publisher(bus), now_ns)

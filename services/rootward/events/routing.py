@@ -20,6 +20,7 @@ from rootward.events.plumbing import DeadLetter
 from rootward.events.probes import Asker, ProbeOffer, ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
 from rootward.events.silences import Silence
+from rootward.events.status import RepairStatus, Source
 from rootward.events.table import Table
 from rootward.events.telemetry import LIVE, Batch, Metrics, Telemetry, Watermark
 from rootward.events.topics import Topic
@@ -67,8 +68,8 @@ def route(event: object, partitions: Callable[[Topic], int]) -> Iterator[Routed]
             yield Routed(Topic.INCIDENTS, 0, event)
             owner = _owner(event.stream, partitions(Topic.OBSERVATIONS))
             yield Routed(Topic.OBSERVATIONS, owner, event)
-        case DeadLetter():
-            yield Routed(Topic.DEAD_LETTERS, 0, event, event.id)
+        case DeadLetter() | Source() | RepairStatus():
+            yield _keyed(event)
         case _:
             yield from _between_agents(event, partitions)
 
@@ -108,6 +109,13 @@ def _to_be_drawn(event: Figures | ServiceGraph, partition: int) -> Iterator[Rout
             yield Routed(Topic.FIGURES, partition, Figures(event.stream, piece))
     else:
         yield Routed(Topic.FIGURES, partition, event)
+
+
+def _keyed(event: DeadLetter | Source | RepairStatus) -> Routed:
+    if isinstance(event, DeadLetter):
+        return Routed(Topic.DEAD_LETTERS, 0, event, event.id)
+    key = f"sources/{event.name}" if isinstance(event, Source) else "repairs"
+    return Routed(Topic.STATUS, 0, event, key)
 
 
 def _hash(text: str) -> int:

@@ -15,6 +15,7 @@ class Topic(Enum):
     CONSULTATIONS = "consultations"
     DEAD_LETTERS = "dead-letters"
     SCHEMAS = "schemas"
+    STATUS = "status"
     SUMMARIZER_STATE = "summarizer-state"
     DETECTOR_STATE = "detector-state"
     COMPRESSOR_STATE = "compressor-state"
@@ -24,9 +25,17 @@ class Topic(Enum):
 
     @property
     def compacted(self) -> bool:
-        return self in (Topic.DEAD_LETTERS, Topic.SCHEMAS) or self.value.endswith("-state")
+        return self in (Topic.DEAD_LETTERS, Topic.SCHEMAS, Topic.STATUS) or self.value.endswith(
+            "-state"
+        )
 
     @property
     def partitioned(self) -> bool:
         in_order = (Topic.INCIDENTS, Topic.ACTIONS, Topic.EXECUTOR_STATE, Topic.CONSULTATIONS)
-        return self not in (*in_order, Topic.NOTIFIER_STATE, Topic.DEAD_LETTERS, Topic.SCHEMAS)
+        return self not in (
+            *in_order,
+            Topic.NOTIFIER_STATE,
+            Topic.DEAD_LETTERS,
+            Topic.SCHEMAS,
+            Topic.STATUS,
+        )

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -17,6 +18,7 @@ from rootward.events.codec import Undecodable
 from rootward.events.plumbing import DeadLetter
 from rootward.events.probes import ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, Stage, StopSwitch, Withdrawal
+from rootward.events.status import RepairStatus
 from rootward.events.telemetry import LIVE
 from rootward.events.topics import Topic
 from rootward.executor.effects import Answer, Effect, Sent, Started, Tick
@@ -65,6 +67,7 @@ class Driver:
         self._journal, self._on_dead_letter = Journal(bus, instance), on_dead_letter
         self._offered: list[RunbookOffer] | None = None
         self._offered_ns = self._looked_ns = 0
+        self._shown: RepairStatus | None = None
         self.state = State()
 
     def start(self) -> None:
@@ -90,6 +93,7 @@ class Driver:
     def tick(self) -> None:
         self._give(Tick())
         self._offer()
+        self._show()
 
     def _give(self, given: Input) -> None:
         self._carry_out(*step(self.state, given, self._now(), self._rules))
@@ -122,6 +126,17 @@ class Driver:
         if offers != self._offered or abs(now_ns - self._offered_ns) >= _OFFER_EVERY_NS:
             self._offered, self._offered_ns, rules = offers, now_ns, self._rules
             self._publish(ExecutorOffer(LIVE, now_ns, rules.repair.mode, rules.kubernetes, offers))
+
+    def _show(self) -> None:
+        now, head, repair = self._now(), self.state.head, self._rules.repair
+        setting = "repair.stop_file" if now.stop_file else "repair.stopped" * repair.stopped
+        by, at_ns = (setting, None) if setting else (head.stopped_by, head.switched_ns or None)
+        status = RepairStatus(now.time_ns, repair.mode, bool(setting) or head.stopped, by, at_ns)
+        last = self._shown
+        is_recent = last and abs(now.time_ns - last.said_ns) < _OFFER_EVERY_NS
+        if not (last and is_recent and replace(last, said_ns=now.time_ns) == status):
+            self._shown = status
+            self._publish(status)
 
     def _dead_letter(self, delivery: Delivery, error: Exception) -> None:
         expected = isinstance(error, RootwardError)

@@ -23,10 +23,20 @@ def parse_moment(text: str, zone: tzinfo) -> int:
     return parse_date(_OFFSET_WITHOUT_PLUS.sub(r"\1+\2", text), zone)
 
 
+def parse_duration(text: str) -> int:
+    """Such as 90m or 1h30m. Raises ValueError."""
+    if not re.fullmatch(rf"(?:{_AGE_PART})+", text.strip(), re.ASCII):
+        raise ValueError("is not a length of time such as 30m, 2h or 1d")
+    return _length_ns(text)
+
+
+def _length_ns(text: str) -> int:
+    return sum(round(float(count) * _UNITS[unit]) for count, unit in re.findall(_AGE_PART, text))
+
+
 def parse_moment_or_age(text: str, zone: tzinfo, now_ns: int) -> int:
     """Also `now`, and ages such as 15m and 1h30m."""
     text = text.strip()
     if text == "now" or _AGE.fullmatch(text):
-        parts = re.findall(_AGE_PART, text)
-        return max(0, now_ns - sum(round(float(count) * _UNITS[unit]) for count, unit in parts))
+        return max(0, now_ns - _length_ns(text))
     return parse_moment(text, zone)

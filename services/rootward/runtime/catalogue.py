@@ -19,6 +19,7 @@ from rootward.events.plumbing import Checkpoint, DeadLetter, Searchable
 from rootward.events.probes import ProbeOffer, ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, StopSwitch, Withdrawal
 from rootward.events.silences import Silence
+from rootward.events.status import RepairStatus, Source
 from rootward.events.telemetry import Batch, Watermark
 from rootward.events.windows import Report, Summary
 from rootward.executor.state import ExecutorHead, PlanRun
@@ -30,7 +31,7 @@ EVENTS: list[type] = [
     *(Feedback, Task, ModelCall, LogSummary, Silence, DeadLetter),
     *(ClusterUpdate, Change, Question, Consultation, Advice, ProbeRequest, ProbeResult, ProbeOffer),
     *(Plan, Health, Decision, Withdrawal, StopSwitch, AuditEntry, ExecutorOffer),
-    *(Figures, ServiceGraph),
+    *(Figures, ServiceGraph, Source, RepairStatus),
 ]
 STATES = [*(kind for service in STATEFUL for kind in service.keeps), Followed, Outbox]
 RECORDS = list(dict.fromkeys([*EVENTS, Checkpoint, Searchable, ExecutorHead, PlanRun, *STATES]))

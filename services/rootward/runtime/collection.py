@@ -7,8 +7,11 @@ from rootward.adapters.bus import Bus
 from rootward.adapters.publisher import Publisher
 from rootward.errors import BadInput
 from rootward.runtime.lifetime import Lifetime
+from rootward.runtime.lookout import Lookout
 from rootward.runtime.process import Process
 from rootward.settings.model import Settings
+
+_CLUSTER_EVERY_S = 30
 
 
 def require_a_source(settings: Settings) -> None:
@@ -30,11 +33,13 @@ def add_collector(
     def publish(events: Sequence[object]) -> None:
         lifetime.persist(partial(Publisher(bus).publish, events))
 
-    checks, pods = [], None
+    checks, pods, lookout = [], None, Lookout(bus, lifetime)
     if settings.kubernetes.watch:
         from rootward.collector.cluster import ClusterCollector
 
-        cluster = ClusterCollector(settings.kubernetes, publish, lifetime.stopping)
+        noting = lookout.of_source("kubernetes", "kubernetes", _CLUSTER_EVERY_S, publish)
+        cluster = ClusterCollector(settings.kubernetes, noting, lifetime.stopping)
+        lookout.ask("kubernetes", cluster.check)
         process.add_thread("kubernetes", cluster.run)
         process.add_thread("pod-logs", cluster.follow_logs)
         process.add_thread("manifests", cluster.follow_manifests)
@@ -50,14 +55,19 @@ def add_collector(
     if settings.prometheus.url:
         from rootward.collector.prometheus import PrometheusCollector
 
+        noting = lookout.of_source("prometheus", "metrics", settings.prometheus.interval_s, publish)
         poller = PrometheusCollector(
-            settings.prometheus, settings.kubernetes.namespaces, pods, publish, lifetime.stopping
+            settings.prometheus, settings.kubernetes.namespaces, pods, noting, lifetime.stopping
         )
+        lookout.ask("prometheus", poller.check)
         process.add_thread("prometheus", poller.run)
         checks.append(poller.check)
     if settings.kernel.enabled and pods:
         from rootward.collector.kernel import KernelCollector
 
-        kernel = KernelCollector(settings.kernel, pods, publish, lifetime.stopping)
+        noting = lookout.of_source("kernel", "metrics", 0, publish)
+        kernel = KernelCollector(settings.kernel, pods, noting, lifetime.stopping)
         process.add_thread("kernel", kernel.run)
+    if checks:
+        process.add_thread("sources", lookout.run)
     return checks

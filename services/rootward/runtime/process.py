@@ -16,6 +16,7 @@ from rootward.gateway import heartbeat
 from rootward.gateway import routes as gateway
 from rootward.runtime.catalogue import RECORDS
 from rootward.runtime.lifetime import Lifetime, Stopped
+from rootward.runtime.lookout import Lookout
 from rootward.runtime.loop import Loop
 from rootward.runtime.services import Service
 from rootward.settings.model import Settings
@@ -38,7 +39,10 @@ class Process:
         self._stuck: Callable[[], str | None] = lambda: None
 
     def add_gateway(self, source: str) -> None:
-        self._routers.append(gateway.router(self._settings, self._publisher.publish))
+        lookout = Lookout(self._bus, self._lifetime)
+        publish = lookout.of_senders(self._publisher.publish)
+        self._routers.append(gateway.router(self._settings, publish))
+        self.add_thread("senders", lookout.run)
         self.add_heartbeat(source)
 
     def add_heartbeat(self, source: str) -> None:

@@ -1,0 +1,64 @@
+"""How far consumer groups are behind. It reads no message, and needs only the right to describe."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from math import sqrt
+
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from rootward.adapters.bus import Lag
+
+_TIMEOUT_S = 5.0
+_YOUNGEST_S, _OLDEST_S = 0.1, 30 * 86_400.0
+_HALVINGS = 9  # of the range between them, on a log scale: an age is then right to 2%
+
+Partition = tuple[str, int]
+
+
+def measure_lags(admin: AdminClient, groups: Sequence[tuple[str, list[Partition]]]) -> list[Lag]:
+    """Each group comes with the partitions that it reads. Raises KafkaException."""
+    partitions = {one for _, some in groups for one in some}
+    commits = [_commits(admin, group, some) for group, some in groups]
+    firsts = _offsets(admin, partitions, OffsetSpec.earliest())
+    ends = _offsets(admin, partitions, OffsetSpec.latest())
+
+    def lag(committed: Mapping[Partition, int]) -> Lag:
+        # A commit may be of messages that have expired since, and is negative if there is none.
+        starts = {at: max(offset, firsts[at]) for at, offset in committed.items()}
+        waiting = {at: offset for at, offset in starts.items() if offset < ends[at]}
+        messages = sum(ends[at] - offset for at, offset in waiting.items())
+        return Lag(
+            messages, _age_s(admin, waiting) if waiting else 0.0, max(committed.values()) >= 0
+        )
+
+    return list(map(lag, commits))
+
+
+def _age_s(admin: AdminClient, waiting: Mapping[Partition, int]) -> float:
+    """Of the oldest of these messages. A broker tells only which is the first since some time."""
+    now_s, low_s, high_s = time.time(), _YOUNGEST_S, _OLDEST_S
+    for _ in range(_HALVINGS):
+        age_s = sqrt(low_s * high_s)
+        since = _offsets(admin, waiting, OffsetSpec.for_timestamp(round((now_s - age_s) * 1000)))
+        if all(0 <= since[at] <= offset for at, offset in waiting.items()):
+            high_s = age_s
+        else:
+            low_s = age_s
+    return sqrt(low_s * high_s)
+
+
+def _offsets(
+    admin: AdminClient, partitions: Iterable[Partition], which: OffsetSpec
+) -> dict[Partition, int]:
+    asked = {TopicPartition(*one): which for one in partitions}
+    answers = admin.list_offsets(asked, request_timeout=_TIMEOUT_S)
+    return {(at.topic, at.partition): one.result().offset for at, one in answers.items()}
+
+
+def _commits(admin: AdminClient, group: str, partitions: list[Partition]) -> dict[Partition, int]:
+    asked = ConsumerGroupTopicPartitions(group, [TopicPartition(*one) for one in partitions])
+    answer = admin.list_consumer_group_offsets([asked], request_timeout=_TIMEOUT_S)
+    return {
+        (one.topic, one.partition): one.offset for one in answer[group].result().topic_partitions
+    }
