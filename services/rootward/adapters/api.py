@@ -28,24 +28,41 @@ class Api:
 
     def request(self, method: str, path: str, **options: Any) -> Any:
         """Returns the reply's JSON. Raises Unavailable if trying again may help."""
+        reply = self._send(method, path, **options)
+        if reply.is_success and (body := _object_in(reply)) is not None:
+            return body
+        raise self._failure(reply)
+
+    def text(self, path: str, media_type: str) -> str:
+        """Likewise, for a GET of text."""
+        reply = self._send("GET", path)
+        if reply.is_success and reply.headers.get("content-type", "").startswith(media_type):
+            return reply.text
+        raise self._failure(reply)
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
-            reply = self._client.request(method, path, **options)
+            return self._client.request(method, path, **options)
         except httpx.HTTPError as error:
             raise Unavailable(
                 f"cannot reach Rootward at {self._shown} ({error}); "
                 "start it with `rootward up`, or give its address"
             ) from error
-        try:
-            body = reply.json()
-        except ValueError:
-            body = None
-        if reply.is_success and isinstance(body, dict):
-            return body
-        message = body.get("message") if isinstance(body, dict) else None
+
+    def _failure(self, reply: httpx.Response) -> Exception:
+        message = (_object_in(reply) or {}).get("message")
         problem = f"{self._shown} answered {reply.status_code}: {message or 'is that Rootward?'}"
         if reply.status_code in (401, 403):
             problem += " (set ROOTWARD_TOKEN)"
-        raise (Unavailable if reply.status_code in _RETRYABLE else BadInput)(problem)
+        return (Unavailable if reply.status_code in _RETRYABLE else BadInput)(problem)
 
     def close(self) -> None:
         self._client.close()
+
+
+def _object_in(reply: httpx.Response) -> dict[str, Any] | None:
+    try:
+        body = reply.json()
+    except ValueError:
+        return None
+    return body if isinstance(body, dict) else None

@@ -30,19 +30,31 @@ def run(options: Namespace) -> None:
         raise BadInput("--namespace and --context work only with --cluster")
     if not options.cluster and not options.paths:
         raise BadInput("nothing to analyze; give a PATH, or --cluster")
+    if options.html:
+        from rootward.cli import html_report
+
+        html_report.check(options.html, options.paths)
     focus = [] if options.at is None else [Focus(STREAM, _time_of(options.at, settings))]
     with ExitStack() as stack:
-        events: Iterable[object] = ()
+        recording = None
         if options.paths:
             recording = stack.enter_context(Recording(options.paths, settings))
             report_files(recording)
             if focus and not recording.first_ns <= focus[0].time_ns <= recording.last_ns:
                 notice(f"--at {options.at} lies outside that range; check its date and zone")
-            steps = recording.steps(STREAM, time.time_ns)
-            events = chain.from_iterable(one.events for one in steps)
+        events = _events_of(recording)
         if options.cluster:
             events = _with_look(events, settings, options)
-        outcome = run_directly(chain(focus, events), settings)
+        if options.html:
+            from rootward.runtime.dossiers import run_for_dossiers
+
+            outcome, dossiers = run_for_dossiers(chain(focus, events), settings)
+            sources = [path.resolve().name for path in options.paths]
+            sources += ["a cluster"] * options.cluster
+            html_report.write(options.html, dossiers, _events_of(recording), sources)
+            notice(f"Wrote {options.html}")
+        else:
+            outcome = run_directly(chain(focus, events), settings)
     if shed := outcome.counts["shed_rows"]:
         notice(f"{counted(shed, 'record')} did not fit in memory; raise windows.max_buffered_rows")
     incidents = [incident_json(one) for one in most_severe_first(outcome.incidents)]
@@ -55,6 +67,11 @@ def run(options: Namespace) -> None:
 
         for incident in incidents:
             print_incident(incident)
+
+
+def _events_of(recording: Recording | None) -> Iterator[object]:
+    for step in recording.steps(STREAM, time.time_ns) if recording else ():
+        yield from step.events
 
 
 def _with_look(

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from rootward.adapters.api import Api
 from rootward.cli.incident_view import print_incident, print_list, print_logs, print_outcome
-from rootward.cli.text import notice, one_line, print_json
+from rootward.cli.text import notice, one_line, print_json, printable
 from rootward.errors import BadInput
 from rootward.settings.load import load
 
@@ -49,11 +49,20 @@ def incidents(options: Namespace) -> None:
 
 
 def show(options: Namespace) -> None:
-    incident = request(options, "GET", path_of(options.id))
-    if options.json:
-        print_json(incident)
+    if options.markdown:
+        _postmortem(options)
+    elif options.json:
+        print_json(request(options, "GET", path_of(options.id)))
     else:
-        print_incident(incident, options.url)
+        print_incident(request(options, "GET", path_of(options.id)), options.url)
+
+
+def _postmortem(options: Namespace) -> None:
+    if options.json:
+        raise BadInput("choose either --json or --markdown")
+    with closing(connect(options)) as api:
+        path = f"{path_of(options.id).removeprefix('/api')}/postmortem.md"
+        print(printable(api.text(path, "text/markdown")), end="")
 
 
 def feedback(options: Namespace) -> None:

@@ -94,6 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--context", metavar="C", help="of the kubeconfig (default: the current one)")
     sub.add_argument("--at", metavar="TIME", help="when trouble began; yields exactly one incident")
     sub.add_argument("--json", action="store_true", help="print JSON")
+    sub.add_argument("--html", metavar="FILE", type=Path, help="also write one self-contained page")
 
     sub = command("up", "serve:up", "run every service in one process")
     sub.add_argument("--port", type=int, default=4318, help="default: %(default)s")
@@ -150,6 +151,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("show", "client:show", "print one incident with its evidence", client=True)
     sub.add_argument("id", metavar="ID")
+    sub.add_argument("--markdown", action="store_true", help="print the draft of a post-mortem")
 
     _add_repair_commands(command)
     _add_on_call_commands(command)

@@ -1,0 +1,101 @@
+"""The pages' routes. They only read: a page changes things through the API."""
+
+import time
+from collections.abc import Callable
+from pathlib import PurePath
+
+from fastapi import APIRouter, HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from rootward.adapters.store import Store
+from rootward.console.graph_routes import current_graph
+from rootward.console.pages import log_pages, sign_in
+from rootward.console.pages.postmortem import postmortem
+from rootward.console.pages.reading import Reader
+from rootward.console.pages.rendering import static_files
+from rootward.console.pages.replies import HEADERS, page
+from rootward.console.pages.words import Json, segment
+from rootward.errors import RootwardError
+from rootward.events.telemetry import LIVE
+from rootward.settings.model import Settings
+from rootward.times import iso
+from rootward.web.access import Access, allow, secret_bytes
+
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_KEPT = {**HEADERS, "Cache-Control": "max-age=31536000, immutable"}
+
+
+def router(
+    store: Store,
+    settings: Settings,
+    status: Callable[[], Json],
+    dead_letters: Callable[[], list[Json]],
+    has_gateway: bool,
+    now_ns: Callable[[], int] = time.time_ns,
+) -> APIRouter:
+    """Pass it straight to `create_app`, with `replies.refuse`."""
+    routes = APIRouter(include_in_schema=False)
+    reader = Reader(store, settings, now_ns)
+    sign_in.add_to(routes, settings)
+    log_pages.add_to(routes, store, settings, now_ns)
+
+    def show(request: Request, template: str, **values: object) -> Response:
+        return page(request, template, now=iso(now_ns()), **values)
+
+    def status_if_known() -> Json | None:
+        """For pages that are about something else, and must show that whatever else is wrong."""
+        try:
+            return status()
+        except RootwardError:
+            return None
+
+    @routes.get("/static/{name}")
+    @allow(Access.PUBLIC)
+    def static(name: str) -> Response:
+        if name not in static_files():
+            raise HTTPException(404)
+        return Response(static_files()[name], 200, _KEPT, _MEDIA_TYPES.get(PurePath(name).suffix))
+
+    @routes.get("/")
+    def incidents(request: Request, cursor: str = "") -> Response:
+        listed, health = reader.overview(cursor or None), status_if_known()
+        is_new = not (cursor or any(listed.values()) or not health or health["has_data"])
+        gateway = str(request.base_url).rstrip("/") if has_gateway else None
+        sending = {"is_new": is_new, "gateway": gateway, "needs_token": _sending_token(settings)}
+        return show(request, "incidents.html", **listed, **sending, cursor=cursor, health=health)
+
+    @routes.get("/incidents/{incident_id:path}/postmortem.md")
+    def export(incident_id: str) -> Response:
+        text = postmortem(reader.incident(incident_id))
+        named = {"Content-Disposition": f'inline; filename="{segment(incident_id)}.md"'}
+        return Response(text, 200, HEADERS | named, "text/markdown")
+
+    @routes.get("/incidents/{incident_id:path}")
+    def incident(request: Request, incident_id: str) -> Response:
+        found, health = reader.incident(incident_id), status_if_known()
+        return show(
+            request, "incident.html", incident=found, health=health, silences=reader.silences()
+        )
+
+    @routes.get("/map")
+    def service_map(request: Request, stream: str = "") -> Response:
+        graph = current_graph(store, stream or LIVE)
+        unresolved = reader.unresolved(stream or LIVE)
+        return show(
+            request, "map.html", graph=graph, incidents=unresolved, streams=reader.streams()
+        )
+
+    @routes.get("/status")
+    def status_page(request: Request) -> Response:
+        values = {"dead_letters": dead_letters(), "silences": reader.silences()}
+        return show(request, "status.html", health=status(), **values)
+
+    return routes
+
+
+def _sending_token(settings: Settings) -> str | None:
+    """The variable that holds what a sender needs."""
+    if secret_bytes(settings.ingest_token):
+        return "ROOTWARD_INGEST_TOKEN"
+    return "ROOTWARD_TOKEN" if secret_bytes(settings.token) else None
