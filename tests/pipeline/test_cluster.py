@@ -107,6 +107,7 @@ def test_incidents_that_turn_out_to_share_a_cause_become_one():
     [merged] = [one for one in seen.incidents if one is not kept]
     assert verdict(kept) == ("n2", "node.runtime")
     assert kept.id in merged.resolution
+    assert (merged.merged_into, kept.merged_into) == (kept.id, "")
     assert {"vault", "index"} <= set(kept.affected)
 
 
