@@ -18,6 +18,7 @@ def up(options: Namespace) -> None:
 
     def ready(url: str) -> None:
         notice(f"Rootward is listening on {url}, with its data in {options.data}")
+        notice(f"Open its console at {url}/")
         notice(f"Send it traces with OTEL_EXPORTER_OTLP_ENDPOINT={url}; stop it with Ctrl-C")
 
     embedded.serve(settings, options.data, options.port, lifetime, ready)

@@ -40,6 +40,8 @@ def run(*, keep: bool, fault: str, port: int, show: Show) -> int:
         scene = Scene(children)
         try:
             scene.start(port)
+            if keep:
+                scene.say(f"Follow it in the console: {scene.urls[ROOTWARD]}/")
             incident = _diagnose(scene, BY_NAME[fault], show)
             right = incident is not None and _repair(scene, incident)
             if keep:
@@ -126,6 +128,9 @@ def _follow(scene: Scene, path: str) -> Json:
 
 def _linger(scene: Scene, fault: Fault) -> None:
     url, breaking = scene.urls[ROOTWARD], json.dumps({fault.setting: fault.value})
+    what, page = "the console", f"{url}/"
+    for incident in scene.incidents()[:1]:
+        what, page = "the incident's page", f"{url}/incidents/{incident['id']}"
     print(
         f"""
 Everything is still running. Try:
@@ -137,11 +142,13 @@ Everything is still running. Try:
   curl {scene.urls["frontend"]}/products    # the shop
   curl {scene.urls[LOAD]}/results     # what its customers see
 
-Break {fault.service} again, and this time approve the repair yourself:
+Break {fault.service} again, and this time approve the repair yourself, at {url}/
 
   curl -X PATCH -d '{breaking}' {scene.urls[fault.service]}/admin/config
 
-Ctrl-C stops it all and removes its files.""",
+Ctrl-C stops it all and removes its files. Until then, open {what}:
+
+  {page}""",
         file=sys.stderr,
         flush=True,
     )

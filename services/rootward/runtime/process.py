@@ -10,17 +10,19 @@ from fastapi import APIRouter
 from rootward.adapters.bus import Bus
 from rootward.adapters.publisher import Publisher
 from rootward.adapters.store import Store
-from rootward.console import routes as console
+from rootward.console.pages.replies import refuse
 from rootward.errors import RootwardError
 from rootward.gateway import heartbeat
 from rootward.gateway import routes as gateway
 from rootward.runtime.catalogue import RECORDS
+from rootward.runtime.console import console_routers
 from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.lookout import Lookout
 from rootward.runtime.loop import Loop
 from rootward.runtime.services import Service
 from rootward.settings.model import Settings
 from rootward.web.app import create_app
+from rootward.web.errors import Refuse, response_for
 from rootward.web.server import Server
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,7 @@ class Process:
         self._threads: dict[str, Callable[[], None]] = {}
         self._dependencies: list[Callable[[], None]] = [bus.check]
         self._stuck: Callable[[], str | None] = lambda: None
+        self._refuse: Refuse = response_for
 
     def add_gateway(self, source: str) -> None:
         lookout = Lookout(self._bus, self._lifetime)
@@ -49,7 +52,10 @@ class Process:
         self._threads["heartbeat"] = lambda: self._beat(source)
 
     def add_console(self, store: Store, key: bytes | None) -> None:
-        self._routers.append(console.router(store, self._bus, self._settings, key=key))
+        """After the gateway, if this process has one."""
+        has_gateway = bool(self._routers)
+        self._routers += console_routers(store, self._bus, self._settings, key, has_gateway)
+        self._refuse = refuse
         self.depend_on(store)
 
     def add_loops(self, services: Iterable[Service]) -> None:
@@ -70,7 +76,7 @@ class Process:
     def serve(self, port: int, on_ready: Callable[[str], None]) -> None:
         """Until the lifetime stops. It waits for a bus that is not up yet."""
         lifetime = self._lifetime
-        app = create_app(self._settings, self._routers, self._stuck, self._not_ready)
+        app = create_app(self._settings, self._routers, self._stuck, self._not_ready, self._refuse)
         server = Server(app, self._settings, port)
         try:
             with suppress(Stopped):

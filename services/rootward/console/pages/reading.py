@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Sequence
 
+from rootward.adapters.bus import Bus
 from rootward.adapters.incident_logs import period_of
+from rootward.adapters.publisher import decoder_for
 from rootward.adapters.store import Store
 from rootward.console import memory_json
 from rootward.console.dossier import Dossiers
 from rootward.console.pages.words import Json
 from rootward.console.parameters import stored_incident
+from rootward.console.routes import dead_letter_json
 from rootward.console.silence_routes import silence_json, silenced
-from rootward.errors import RootwardError
+from rootward.console.status_routes import StatusDesk
+from rootward.errors import RootwardError, Unavailable
 from rootward.events.incidents import Incident, Status
+from rootward.events.plumbing import DeadLetter
 from rootward.events.telemetry import LIVE
+from rootward.events.topics import Topic
 from rootward.formats.incident_json import change_json, incident_json
 from rootward.settings.model import Settings
 from rootward.times import HOUR
@@ -24,8 +30,11 @@ _WAITING = (Status.AWAITING_APPROVAL, Status.ESCALATED)
 
 
 class Reader:
-    def __init__(self, store: Store, settings: Settings, now_ns: Callable[[], int]) -> None:
-        self._store, self._now_ns = store, now_ns
+    def __init__(
+        self, store: Store, bus: Bus, settings: Settings, now_ns: Callable[[], int]
+    ) -> None:
+        self._store, self._bus, self._now_ns = store, bus, now_ns
+        self._status = StatusDesk(store, bus, settings, now_ns)
         self._dossiers = Dossiers(store, settings, now_ns)
 
     def unresolved(self, stream: str) -> list[Json]:
@@ -65,8 +74,22 @@ class Reader:
         latest = self._store.incidents(limit=PAGE).incidents
         return list(dict.fromkeys([LIVE, *(one.stream for one in latest)]))
 
-    def silences(self) -> list[Json]:
-        return list(map(silence_json, self._store.silences(self._now_ns())))
+    def health(self) -> Json:
+        return self._status.status()
+
+    def dead_letters(self) -> list[Json]:
+        decoder, payloads = (
+            decoder_for([DeadLetter], self._bus),
+            self._bus.latest(Topic.DEAD_LETTERS, 0),
+        )
+        return [dead_letter_json(decoder.decode(payload)) for payload in payloads.values()]
+
+    def silences(self) -> list[Json] | None:
+        """None if they cannot be read, which must not keep the stop switch from its page."""
+        try:
+            return list(map(silence_json, self._store.silences(self._now_ns())))
+        except Unavailable:
+            return None
 
     def incident(self, incident_id: str) -> Json:
         """Its dossier, and what its timeline needs. The diagnosis is shown even if that fails."""

@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from rootward.adapters.bus import Bus
 from rootward.adapters.store import Store
 from rootward.console.graph_routes import current_graph
 from rootward.console.pages import log_pages, sign_in
@@ -15,8 +16,7 @@ from rootward.console.pages.postmortem import postmortem
 from rootward.console.pages.reading import Reader
 from rootward.console.pages.rendering import static_files
 from rootward.console.pages.replies import HEADERS, page
-from rootward.console.pages.words import Json, segment
-from rootward.errors import RootwardError
+from rootward.console.pages.words import segment
 from rootward.events.telemetry import LIVE
 from rootward.settings.model import Settings
 from rootward.times import iso
@@ -28,27 +28,19 @@ _KEPT = {**HEADERS, "Cache-Control": "max-age=31536000, immutable"}
 
 def router(
     store: Store,
+    bus: Bus,
     settings: Settings,
-    status: Callable[[], Json],
-    dead_letters: Callable[[], list[Json]],
     has_gateway: bool,
     now_ns: Callable[[], int] = time.time_ns,
 ) -> APIRouter:
     """Pass it straight to `create_app`, with `replies.refuse`."""
     routes = APIRouter(include_in_schema=False)
-    reader = Reader(store, settings, now_ns)
+    reader = Reader(store, bus, settings, now_ns)
     sign_in.add_to(routes, settings)
     log_pages.add_to(routes, store, settings, now_ns)
 
     def show(request: Request, template: str, **values: object) -> Response:
         return page(request, template, now=iso(now_ns()), **values)
-
-    def status_if_known() -> Json | None:
-        """For pages that are about something else, and must show that whatever else is wrong."""
-        try:
-            return status()
-        except RootwardError:
-            return None
 
     @routes.get("/static/{name}")
     @allow(Access.PUBLIC)
@@ -59,8 +51,8 @@ def router(
 
     @routes.get("/")
     def incidents(request: Request, cursor: str = "") -> Response:
-        listed, health = reader.overview(cursor or None), status_if_known()
-        is_new = not (cursor or any(listed.values()) or not health or health["has_data"])
+        listed, health = reader.overview(cursor or None), reader.health()
+        is_new = not (cursor or any(listed.values()) or health["has_data"])
         gateway = str(request.base_url).rstrip("/") if has_gateway else None
         sending = {"is_new": is_new, "gateway": gateway, "needs_token": _sending_token(settings)}
         return show(request, "incidents.html", **listed, **sending, cursor=cursor, health=health)
@@ -73,7 +65,7 @@ def router(
 
     @routes.get("/incidents/{incident_id:path}")
     def incident(request: Request, incident_id: str) -> Response:
-        found, health = reader.incident(incident_id), status_if_known()
+        found, health = reader.incident(incident_id), reader.health()
         return show(
             request, "incident.html", incident=found, health=health, silences=reader.silences()
         )
@@ -88,8 +80,11 @@ def router(
 
     @routes.get("/status")
     def status_page(request: Request) -> Response:
-        values = {"dead_letters": dead_letters(), "silences": reader.silences()}
-        return show(request, "status.html", health=status(), **values)
+        health = reader.health()
+        letters = reader.dead_letters() if health["dead_letters"] else []
+        return show(
+            request, "status.html", health=health, dead_letters=letters, silences=reader.silences()
+        )
 
     return routes
 
