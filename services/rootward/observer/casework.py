@@ -121,15 +121,22 @@ class Casework:
             return
         well = {*plan.scope, *case.involved, *case.incident.affected}
         self._state.recovered_ns |= dict.fromkeys(sorted(well), self._now_ns)
+        standing = self._state.standing_signals()
+        self._state.spent |= {one.key: one.events for one in standing if one.service in well}
         self.resolve(case, f"repaired ({plan.title}): {how}")
 
     def conclude(self, resolving: bool = True) -> list[Incident]:
         """Returns the incidents that changed."""
-        standing = {signal.key for signal in self._state.standing_signals() if signal.confirmed}
+        confirmed = (one for one in self._state.standing_signals() if one.confirmed)
+        standing = {one.key for one in confirmed if not self._grouping.is_spent(one)}
         standing |= {one.key for fault in self._state.cluster.faults for one in fault}
         for case in list(self._state.cases):
             if self._now_ns <= case.revise_until_ns:
                 self._diagnose(case)
+                if explained := self._grouping.case_explaining(case):
+                    self._merge(case, explained)
+                    self.reconsider(explained)
+                    continue
             case.incident = replace(case.incident, alerts=list(case.told.values()))
             if standing & {*case.signals, *(one.key for one in case.findings)}:
                 case.calm_since_ns = None

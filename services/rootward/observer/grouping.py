@@ -28,6 +28,8 @@ _NEAR_BEFORE_NS, _NEAR_AFTER_NS = 90 * SECOND, 120 * SECOND
 _LATER_NS = 7200 * SECOND
 _FAR_WEIGHT = 0.1
 _PAST_WEIGHT = 0.25
+_REVIVING_ERRORS = 5
+_COUNTED = ERRORS | {SignalKind.LOST_CALLS}
 
 
 def start_of(alert: Alert) -> int:
@@ -63,6 +65,7 @@ class Grouping:
         cases.sort(
             key=lambda case: (
                 case.suspect != suspect,
+                not case.findings,
                 abs(case.incident.began_ns - signal.since_ns),
             )
         )
@@ -90,6 +93,21 @@ class Grouping:
 
         return sorted(filter(is_its_own, cases), key=lambda case: not case.findings)
 
+    def case_explaining(self, case: Case) -> Case | None:
+        """One with findings about the service that telemetry alone has since come to blame."""
+        if case.findings or not case.signals:
+            return None
+        began_ns = min(one.since_ns for one in case.signals.values())
+        return next(
+            (
+                other
+                for other in self._state.cases
+                if other.findings and not _is_silent(other.findings)
+                if other.suspect == case.suspect and began_ns <= (other.calm_since_ns or LATEST)
+            ),
+            None,
+        )
+
     def _follows(self, signal: Signal, suspect: str, flawed: set[str]) -> bool:
         """Whether the signal may come of those services being broken."""
         if flawed & {suspect, signal.service, signal.subject} or signal.kind is SignalKind.SILENCE:
@@ -105,9 +123,16 @@ class Grouping:
         is_placed = alert.node or alert.service in self._graph.topology.layout.namespaces
         return bool(names & flawed) or not is_placed
 
+    def is_spent(self, signal: Signal) -> bool:
+        """One that outlives a repair keeps its old score, which a stray error must not revive."""
+        recovered_ns = self._state.recovered_ns.get(signal.service, 0)
+        fresh = signal.events - self._state.spent.get(signal.key, 0)
+        has_outlived = signal.since_ns < recovered_ns and signal.kind in _COUNTED
+        return signal.last_ns < recovered_ns or (has_outlived and 0 <= fresh < _REVIVING_ERRORS)
+
     def is_ripe(self, signal: Signal) -> bool:
         """Whether a confirmed signal should now open or join an incident."""
-        if signal.last_ns < self._state.recovered_ns.get(signal.service, 0):
+        if self.is_spent(signal):
             return False
         if signal.faint:  # a few failures are news only after a change
             departures = self._state.cluster.departures
@@ -164,7 +189,7 @@ class Grouping:
             for key, seen in self._state.sightings.items()
             if key not in taken or seen.signal.kind in SYMPTOMS
             if seen.last_ns >= self._anchor(case) - _NEAR_BEFORE_NS
-            if seen.signal.last_ns >= self._state.recovered_ns.get(seen.signal.service, 0)
+            if not self.is_spent(seen.signal)
         }
         signals = self._faded([signal for _, signal in sorted((nearby | case.signals).items())])
         if self._state.focus_ns is not None:

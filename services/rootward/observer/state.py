@@ -136,6 +136,7 @@ class StreamState:
     cases: list[Case] = field(default_factory=list)
     ended: list[Case] = field(default_factory=list)  # live, until their work is wound up
     recovered_ns: dict[str, int] = field(default_factory=dict)  # by service, after a repair
+    spent: dict[str, int] = field(default_factory=dict)  # the events of signals that outlived one
     agency: Agency = field(default_factory=Agency)
     survey: Survey = field(default_factory=Survey)
 

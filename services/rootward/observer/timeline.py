@@ -184,6 +184,8 @@ class Timeline:
         oldest_ns = now_ns - nanoseconds(self._settings.incidents.lookback_s)
         state.sightings = {k: one for k, one in state.sightings.items() if one.last_ns >= oldest_ns}
         state.recovered_ns = {n: ns for n, ns in state.recovered_ns.items() if now_ns - ns < DAY}
+        keys = {signal.key for signal in state.standing_signals()}
+        state.spent = {key: events for key, events in state.spent.items() if key in keys}
 
         casework = Casework(state, self._settings, now_ns)
         if state.focus_ns is not None and not state.focus_opened and state.focus_ns <= now_ns:

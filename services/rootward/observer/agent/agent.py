@@ -163,6 +163,8 @@ class Agent:
             return
         if attempt and attempt.stage is not Stage.AWAITING_APPROVAL:
             return
+        if self._agency.executor and not attempt and self._planner.is_anothers_turn(case):
+            return
         if (offer := self._agency.probe) and work.rounds < self._settings.repair.rounds:
             repaired_ns = max(self._state.recovered_ns.values(), default=0)
             jobs = tasks.probe_jobs(

@@ -11,6 +11,7 @@ from rootward.analysis.topology import CallGraph
 from rootward.events.actions import Author, Plan
 from rootward.events.incidents import Cause, Entity, EntityKind, Repair
 from rootward.events.inquiries import Option
+from rootward.events.repairs import Stage
 from rootward.events.silences import covering
 from rootward.observer.agent import choice
 from rootward.observer.agent.patches import shown_step
@@ -61,6 +62,17 @@ class Planner:
                 chance = choice.chance_of(best, cause, experience, settings)
                 return Proposal(best, cause, chance, author)
         return None
+
+    def is_anothers_turn(self, case: Case) -> bool:
+        """Another incident's repair is under way, and may be all that this one needs."""
+        under_way = (
+            one.plan
+            for one in self._state.agency.attempts.values()
+            if one.stage.is_passing and one.stage is not Stage.AWAITING_APPROVAL
+        )
+        # After a repair that helped, what is left may be the harm of the other fault.
+        left = case.involved if case.work.changed_ns else set()
+        return any(one.target == case.suspect or left.intersection(one.scope) for one in under_way)
 
     def options(self, case: Case) -> list[Option]:
         """All that a model may choose from."""
