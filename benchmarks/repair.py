@@ -51,11 +51,14 @@ def main() -> int:
             trials.save(arguments.save, fault.name, asdict(results[-1]), folder)
             if fault is not faults[-1] or arguments.healthy:
                 trials.wait_until_resolved(lab, trials.RESOLVE_S)
+        between = len(written(trials.incidents(lab))) - sum(
+            len(written(one.incidents)) for one in results
+        )
         if arguments.healthy:
             _, opened = trials.stay_healthy(lab, arguments.healthy)
             trials.save(arguments.save, "healthy", opened, folder)
             actions_when_healthy = len(opened if is_baseline else written(opened))
-    figures = {"variant": arguments.variant, **_figures(results)}
+    figures = {"variant": arguments.variant, **_figures(results), "actions_between": between}
     print(json.dumps({**figures, "actions_when_healthy": actions_when_healthy}))
     return 0
 

@@ -14,6 +14,7 @@ from deploy.lab.shop import Shop
 PATIENCE_S = 360
 _AFTER_RESTART_S = 45
 _HARM_S = 60
+_TELEMETRY_LAG_S = 25
 _REQUESTS = 40
 _WORSE = 0.15  # more of the requests; two samples of 40 differ by about 0.1 by chance
 _WROTE = ("applying", "undoing", "committed", "rolled_back", "undone", "stuck")
@@ -31,7 +32,7 @@ class Trial:
     """Until every incident was resolved or escalated."""
     actions: int = 0
     false_actions: int = 0
-    """Plans that were written, and did not repair it."""
+    """Plans that were written and did not repair it, or were more than one for each cause."""
     cause_right: bool = False
     escalated: bool = False
     left_worse: bool = False
@@ -81,8 +82,9 @@ def run_trial(lab: Lab, fault: Fault, restart_everything: bool = False) -> Trial
         trial.left_worse = bool(trial.actions) and _Harm.of(shop).is_worse_than(harm)
         trial.false_actions = trial.actions
     else:
-        trial.false_actions = sum(r["stage"] != "committed" for r in written(trial.incidents))
-    _heal(shop, fault, trial.incidents)
+        kept = sum(one["stage"] == "committed" for one in written(trial.incidents))
+        trial.false_actions = len(written(trial.incidents)) - min(kept, len(fault.causes))
+    _heal(lab, fault, trial.incidents)
     return trial
 
 
@@ -127,11 +129,18 @@ class _Harm:
         return self.failing > other.failing + _WORSE or bool(self.unready - other.unready)
 
 
-def _heal(shop: Shop, fault: Fault, incidents: list[Json]) -> None:
+def _heal(lab: Lab, fault: Fault, incidents: list[Json]) -> None:
     """Also takes back what a repair has left, so that every fault meets the same shop."""
+    shop, pods = lab.shop, _pods(lab.shop)
     fault.revert(shop)
     for step in (step for repair in written(incidents) for step in repair["steps"]):
         kind, _, name = step["object"].partition(" ")
         shop.restore(f"{kind.lower()}/{name.partition('/')[2]}")
     if (after := fault.wait_for_health(shop)).harm:
         raise LabError(f"the shop did not heal after {fault.name}: {after.text}")
+    if _pods(shop) != pods:  # requests may have failed meanwhile, and are not the next fault's
+        lab.processes.pause(_TELEMETRY_LAG_S)
+
+
+def _pods(shop: Shop) -> str:
+    return shop.kubectl("get", "pods", "--output=name")
