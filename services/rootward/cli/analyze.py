@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 
+from rootward.cli.itbench import ItBenchFile
 from rootward.cli.reading import counted, report_files
 from rootward.cli.text import notice, print_json
 from rootward.errors import BadInput
@@ -26,14 +27,12 @@ STREAM = "analysis"
 
 def run(options: Namespace) -> None:
     settings = load(os.environ)
-    if not options.cluster and (options.namespace or options.context):
-        raise BadInput("--namespace and --context work only with --cluster")
-    if not options.cluster and not options.paths:
-        raise BadInput("nothing to analyze; give a PATH, or --cluster")
+    _check_sources(options)
     if options.html:
         from rootward.cli import html_report
 
         html_report.check(options.html, options.paths)
+    itbench = ItBenchFile(options.itbench, settings.kubernetes) if options.itbench else None
     focus = [] if options.at is None else [Focus(STREAM, _time_of(options.at, settings))]
     with ExitStack() as stack:
         recording = None
@@ -45,6 +44,7 @@ def run(options: Namespace) -> None:
         events = _events_of(recording)
         if options.cluster:
             events = _with_look(events, settings, options)
+        events = itbench.noting(events) if itbench else events
         if options.html:
             from rootward.runtime.dossiers import run_for_dossiers
 
@@ -57,6 +57,8 @@ def run(options: Namespace) -> None:
             outcome = run_directly(chain(focus, events), settings)
     if shed := outcome.counts["shed_rows"]:
         notice(f"{counted(shed, 'record')} did not fit in memory; raise windows.max_buffered_rows")
+    if itbench:
+        itbench.write(most_severe_first(outcome.incidents))
     incidents = [incident_json(one) for one in most_severe_first(outcome.incidents)]
     if options.json:
         print_json({"incidents": incidents})
@@ -67,6 +69,13 @@ def run(options: Namespace) -> None:
 
         for incident in incidents:
             print_incident(incident)
+
+
+def _check_sources(options: Namespace) -> None:
+    if not options.cluster and (options.namespace or options.context):
+        raise BadInput("--namespace and --context work only with --cluster")
+    if not options.cluster and not options.paths:
+        raise BadInput("nothing to analyze; give a PATH, or --cluster")
 
 
 def _events_of(recording: Recording | None) -> Iterator[object]:

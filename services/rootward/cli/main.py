@@ -95,6 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--at", metavar="TIME", help="when trouble began; yields exactly one incident")
     sub.add_argument("--json", action="store_true", help="print JSON")
     sub.add_argument("--html", metavar="FILE", type=Path, help="also write one self-contained page")
+    sub.add_argument("--itbench", metavar="FILE", type=Path, help="also write ITBench's output")
 
     sub = command("up", "serve:up", "run every service in one process")
     sub.add_argument("--port", type=int, default=4318, help="default: %(default)s")
