@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rootward.events.telemetry import SpanKind, SpanStatus
+from rootward.events.telemetry import Level, Log, SpanKind, SpanStatus
 from tests.support.pipeline import incidents_of, verdict
 from tests.support.traffic import at, traffic
 
@@ -41,3 +41,14 @@ def refused(clients, message):
 def test_the_words_of_the_error_decide(clients, message, cause):
     [incident] = incidents_of(refused(clients, message))
     assert verdict(incident) == (cause[0], f"dependency.{cause[1]}")
+
+
+def test_a_servers_own_log_of_refused_logins_blames_its_client():
+    said = 'password authentication failed for user "orders"'
+    made = refused(["orders"], said)
+    lines = [(at(s / 2), Level.INFO, "checkpoint complete") for s in range(0, 200, 4)]
+    lines += [(at(s / 2), Level.ERROR, said) for s in range(200, 400)]
+    made.logs += [Log(time_ns, DATABASE, level=level, body=body) for time_ns, level, body in lines]
+    [incident] = incidents_of(made)
+    assert verdict(incident) == ("orders", "dependency.credentials")
+    assert DATABASE not in [cause.entity.name for cause in incident.causes]

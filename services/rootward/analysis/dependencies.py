@@ -34,6 +34,11 @@ def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
         return ""
     alike = [one for one in (signal, *others) if (c := told_of(one)) and c.kind is complaint.kind]
     server = _server(signal.service, complaint, alike, graph)
+    if complaint.kind is ComplaintKind.CREDENTIALS and not server:
+        # A server logs the logins that it refuses, too.
+        clients = {one.service for one in alike if signal.service in graph.callees(one.service)}
+        if len(clients) == 1 and not graph.callees(signal.service):
+            return clients.pop()
     if complaint.kind is ComplaintKind.CREDENTIALS and server:
         refused = {one.service for one in alike if one.subject == server} - {server}
         if len(refused) > 1:  # they did not all get their password wrong at once

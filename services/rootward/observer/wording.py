@@ -127,7 +127,7 @@ def signal_evidence(signal: Signal) -> Evidence:
         usual = f"; {quantity(signal.before, signal.unit)} before"
     text = f"{fact} since {clock(signal.since_ns)} UTC{usual}"
     if signal.instance and source != "metrics":
-        text += f"; only on {signal.instance}, its other replicas are well"
+        text += f"; only on {signal.instance}, and on no other instance"
     text += f"{'; such as' if any_error else ''}: {signal.detail}" if signal.detail else ""
     text += f" (trace {signal.trace_id})" if signal.trace_id else ""
     return Evidence(
