@@ -67,15 +67,15 @@ class Dispatcher:
     def work(self, is_behind: bool = False) -> None:
         """While it is behind with reading it starts nothing, since what it knows may be over."""
         now_ns = self._clock()
-        self._collect(now_ns)
-        self._forget(now_ns)
+        outcomes = self._collect(now_ns)
+        self._forget(now_ns, is_behind)
         idle = [] if is_behind else [name for name in self._senders if name not in self._tries]
         notices = {name: self._senders[name].next_notice(now_ns) for name in idle}
         self._save()
         for name, notice in notices.items():
             if notice:
                 self._tries[name] = notice, self._start(notice, self._receivers[name])
-        self._count()
+        self._count(outcomes)
 
     def finish(self, timeout_s: float) -> None:
         """Gives the tries under way a moment. The others are repeated after the next start."""
@@ -83,34 +83,39 @@ class Dispatcher:
         self._collect(self._clock())
         self._save()
 
-    def _collect(self, now_ns: int) -> None:
+    def _collect(self, now_ns: int) -> dict[str, Undelivered | None]:
+        outcomes = {}
         for name, (notice, attempt) in list(self._tries.items()):
             if not attempt.done():
                 continue
             del self._tries[name]
             sender, failure = self._senders[name], attempt.result()
-            (_FAILED if failure else _SENT).labels(name).inc()
+            outcomes[name] = failure
             if not failure:
-                sender.delivered(notice)
+                sender.delivered(notice, now_ns)
                 self._problems.pop(name, None)
             elif not failure.retry:
-                sender.refused(notice)
+                sender.refused(notice, now_ns)
                 log.error("receiver %s refused %s: %s", name, notice.id, failure)
             else:
                 pause_s = sender.retry(now_ns, failure.after_s, failure.may_have_arrived)
                 if self._problems.get(name) != str(failure):
                     log.warning("receiver %s: %s (trying again in %g s)", name, failure, pause_s)
                 self._problems[name] = str(failure)
+        return outcomes
 
-    def _forget(self, now_ns: int) -> None:
+    def _forget(self, now_ns: int, is_behind: bool) -> None:
+        most = self._settings.max_incidents
         following.drop_old_silences(self._state, now_ns)
-        while gone := following.to_forget(self._state, now_ns, self._settings.max_incidents):
+        while gone := following.to_forget(self._state, now_ns, most, is_behind):
             for one in gone:
                 del self._state.incidents[one.incident.id]
             for sender in self._senders.values():
                 sender.forget(gone, now_ns)
 
-    def _count(self) -> None:
+    def _count(self, outcomes: dict[str, Undelivered | None]) -> None:
+        for name, failure in outcomes.items():
+            (_FAILED if failure else _SENT).labels(name).inc()
         for name, sender in self._senders.items():
             _WAITING.labels(name).set(sender.waiting)
             for reason, count in sender.dropped.items():

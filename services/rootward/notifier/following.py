@@ -44,8 +44,11 @@ def drop_old_silences(state: State, now_ns: int) -> None:
     state.silences = {id: one for id, one in state.silences.items() if now_ns - one.until_ns < DAY}
 
 
-def to_forget(state: State, now_ns: int, most: int) -> list[Followed]:
-    """Those that ended a day ago; and beyond `most`, first what has ended, then the mildest."""
+def to_forget(state: State, now_ns: int, most: int, is_behind: bool) -> list[Followed]:
+    """Those that ended a day ago; and beyond `most`, first what has ended, then the mildest.
+
+    While there is more to read, one that looks open is kept: its end may be about to come.
+    """
     ended = [one for one in state.incidents.values() if one.incident.status is Status.RESOLVED]
     if old := [one for one in ended if now_ns - one.news_ns > DAY]:
         return old
@@ -58,4 +61,4 @@ def to_forget(state: State, now_ns: int, most: int) -> list[Followed]:
         is_open = incident.status is not Status.RESOLVED
         return is_open, is_owed, incident.severity.rank, followed.news_ns
 
-    return sorted(state.incidents.values(), key=worth)[:excess]
+    return sorted(ended if is_behind else state.incidents.values(), key=worth)[:excess]

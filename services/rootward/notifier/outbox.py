@@ -38,30 +38,28 @@ class Sender:
     def next_notice(self, now_ns: int) -> Notice | None:
         """Save the state, send it, and call `delivered`, `refused` or `retry` before this again."""
         if (notice := self._outbox.notice) and self._is_outdated(notice, now_ns):
-            self._withdraw(notice)
+            self._withdraw(notice, now_ns)
         due = self._due(now_ns)
         self.waiting, outbox = len(due), self._outbox
         if now_ns < outbox.retry_ns:
             return None
         if not outbox.notice:
-            rested_ns = max(outbox.rested_ns, now_ns)
-            spare = self._settings.burst + (now_ns - rested_ns) // self._interval_ns
+            spare = self._settings.burst + min(0, now_ns - outbox.rested_ns) // self._interval_ns
             if not due or spare < 1:
                 return None
             notice = self._compose(due if spare == 1 else _most_pressing(due), now_ns)
-            outbox = replace(outbox, notice=notice, rested_ns=rested_ns + self._interval_ns)
+            outbox = replace(outbox, notice=notice)
         self._keep(replace(outbox, unanswered=outbox.unanswered + 1))
         return outbox.notice
 
-    def delivered(self, notice: Notice) -> None:
+    def delivered(self, notice: Notice, now_ns: int) -> None:
         self._settle((one.incident for one in notice.news), announced=True)
-        missed = self._outbox.missed - notice.missed
-        self._keep(replace(self._outbox, notice=None, unanswered=0, failures=0, missed=missed))
+        self._keep(replace(self._spent(now_ns), missed=self._outbox.missed - notice.missed))
 
-    def refused(self, notice: Notice) -> None:
+    def refused(self, notice: Notice, now_ns: int) -> None:
         self._settle(one.incident for one in notice.news)
         self._drop("refused", len(notice.news))
-        self._keep(replace(self._outbox, notice=None, unanswered=0, failures=0))
+        self._keep(self._spent(now_ns))
 
     def retry(self, now_ns: int, after_s: float, may_have_arrived: bool) -> float:
         """Returns the seconds until the next try."""
@@ -83,6 +81,11 @@ class Sender:
         told = {id: one for id, one in self._outbox.told.items() if id in self._state.incidents}
         self._keep(replace(self._outbox, told=told))
 
+    def _spent(self, now_ns: int) -> Outbox:
+        """Done with its notice, which now counts against the rate limit."""
+        rested_ns = max(self._outbox.rested_ns, now_ns) + self._interval_ns
+        return replace(self._outbox, notice=None, unanswered=0, failures=0, rested_ns=rested_ns)
+
     def _candidate(self, followed: Followed, alike: list[Incident], now_ns: int) -> Candidate:
         silences = self._state.silences.values()
         return Candidate(
@@ -94,9 +97,10 @@ class Sender:
         followed = self._state.incidents.values()
         if not (owed := [one for one in followed if self._outbox.owes(one.incident)]):
             return []
-        by_fault, due, never = defaultdict(list), [], []
+        by_fault, due, never = defaultdict[object, list[Incident]](list), [], []
         for one in followed:
-            by_fault[fault_of(one.incident)] += [one.incident] * one.is_fault
+            if one.is_fault:
+                by_fault[fault_of(one.incident)].append(one.incident)
         for one in owed:
             alike = [it for it in by_fault[fault_of(one.incident)] if it is not one.incident]
             verdict = judge(candidate := self._candidate(one, alike, now_ns))
@@ -128,13 +132,13 @@ class Sender:
                 return True
         return False
 
-    def _withdraw(self, notice: Notice) -> None:
+    def _withdraw(self, notice: Notice, now_ns: int) -> None:
         outbox, told = self._outbox, dict(self._outbox.told)
         if outbox.unanswered:  # the receiver may know of them, and must then hear how they end
             for id in {one.incident.id for one in notice.news} & self._state.incidents.keys():
                 told[id] = replace(told.get(id, Told()), announced=True)
-        rested_ns = outbox.rested_ns - (0 if outbox.unanswered else self._interval_ns)
-        self._keep(replace(outbox, told=told, notice=None, unanswered=0, rested_ns=rested_ns))
+            outbox = replace(self._spent(now_ns), told=told, failures=outbox.failures)
+        self._keep(replace(outbox, notice=None))
 
     def _settle(self, incidents: Iterable[Incident], announced: bool = False) -> None:
         told = dict(self._outbox.told)

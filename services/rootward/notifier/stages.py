@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from rootward.events.alerts import Severity
 from rootward.events.incidents import Incident, Status
@@ -52,7 +53,7 @@ class Candidate:
         time_ns = self.incident.resolved_ns or self.incident.updated_ns
         return self.now_ns - time_ns > nanoseconds(self.settings.stale_s)
 
-    @property
+    @cached_property
     def returns(self) -> int:
         """How many incidents of its fault came before it, each soon after the last had ended."""
         count, opened_ns, flap_ns = 0, self.incident.opened_ns, nanoseconds(self.settings.flap_s)
