@@ -3,13 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo lab bench-lab bench-repair test test-stack test-servers test-pods lint format constraints python-version
+.PHONY: help demo lab bench-lab bench-repair bench-aiopslab test test-stack test-servers test-pods lint format constraints python-version
 
 help:
 	@echo 'make demo         break a small shop, and watch Rootward find the cause and repair it'
 	@echo 'make lab          the shop on real Kubernetes, with faults to inject'
 	@echo 'make bench-lab    how many of those faults Rootward names; ARGS=--help for options'
 	@echo 'make bench-repair how many it repairs by itself'
+	@echo 'make bench-aiopslab  how many the AIOpsLab agent finds and mitigates'
 	@echo 'make test         the tests that need no server'
 	@echo 'make test-stack   the tests on real Kafka, search servers and Kubernetes, and of the packaging'
 	@echo 'make lint         style, types and import layers'
@@ -28,6 +29,9 @@ bench-lab: $(INSTALLED)
 bench-repair: $(INSTALLED)
 	$(BIN)/python -m benchmarks.repair $(ARGS)
 
+bench-aiopslab: $(INSTALLED)
+	$(BIN)/python -m benchmarks.aiopslab $(ARGS)
+
 test: $(INSTALLED)
 	$(BIN)/pytest -m "not stack$(if $(ONLY), and $(ONLY))"
 
@@ -44,7 +48,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy --explicit-package-bases -p deploy.lab -m benchmarks.lab -m benchmarks.repair
+	$(BIN)/mypy --explicit-package-bases -p deploy.lab -m benchmarks.lab -m benchmarks.repair -m benchmarks.aiopslab
 	$(BIN)/lint-imports
 
 format: $(INSTALLED)
