@@ -72,6 +72,7 @@ def _figures(results: list[Trial]) -> Json:
         "repaired": len(times),
         "escalated": sum(one.escalated and one.cause_right for one in unrepaired),
         "neither": [one.fault for one in unrepaired if not (one.escalated and one.cause_right)],
+        "no_harm_seen": [one.fault for one in results if not one.harm_seen],
         "left_worse": sum(one.left_worse for one in results),
         "false_actions": sum(one.false_actions for one in results),
         "median_repair_s": statistics.median(times) if times else None,

@@ -75,14 +75,15 @@ def run_trial(lab: Lab, fault: Fault, restart_everything: bool = False) -> Trial
     trial.incidents = since.incidents()
     trial.cause_right = judge(fault.causes, trial.incidents).named_first
     trial.actions += len(written(trial.incidents))
-    if not trial.actions or fault.wait_for_health(shop, 15 * bool(trial.repair_s)).harm:
+    kept = sum(one["stage"] == "committed" for one in written(trial.incidents))
+    has_acted = trial.actions and trial.harm_seen if restart_everything else kept
+    if not has_acted or fault.wait_for_health(shop, 15 * bool(trial.repair_s)).harm:
         trial.repair_s = None
     if trial.repair_s is None:
         trial.escalated = any(one["status"] == "escalated" for one in trial.incidents)
         trial.left_worse = bool(trial.actions) and _Harm.of(shop).is_worse_than(harm)
         trial.false_actions = trial.actions
     else:
-        kept = sum(one["stage"] == "committed" for one in written(trial.incidents))
         trial.false_actions = len(written(trial.incidents)) - min(kept, len(fault.causes))
     _heal(lab, fault, trial.incidents)
     return trial

@@ -37,10 +37,10 @@ FAULTS = (
     ),
     Fault(
         "cpu-limit",
-        "checkout's CPU limit is cut to 30m",
+        "checkout's CPU limit is cut to 15m",
         (Cause("checkout", "resource.cpu"),),
         lambda shop: shop.patch_container(
-            "checkout", resources={"requests": {"cpu": "30m"}, "limits": {"cpu": "30m"}}
+            "checkout", resources={"requests": {"cpu": "15m"}, "limits": {"cpu": "15m"}}
         ),
         restoring("deployment/checkout"),
     ),
