@@ -51,7 +51,7 @@ class Knowledge:
         self,
         incident_id: Annotated[str, text("From list_incidents, such as inc-7f3a21.")],
         section: Annotated[
-            Literal["all"] | wording.Section, Field(description="One section, to see more of it.")
+            Literal["all", wording.Section], Field(description="One section, to see more of it.")
         ] = "all",
         max_tokens: MaxTokens = DEFAULT_TOKENS,
     ) -> str:

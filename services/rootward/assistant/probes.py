@@ -19,6 +19,8 @@ from rootward.assistant.reader import Json, Reader
 from rootward.errors import RootwardError
 
 _LONGEST_QUERY = 10_000
+# Their errors may be anywhere. Rows and series are cut instead: merged, they would look alike.
+_COMPRESSED = ("FindTraces", "KubeRead", "Command")
 Namespace = Annotated[str, text("Default: every namespace that may be read.")]
 
 
@@ -115,7 +117,7 @@ class Probes:
         SQLite database that Rootward is set up with, and get one row a line. Writes, locks and
         functions that are not known to be harmless are refused."""
         step = {"tool": "SqlQuery", "database": database, "sql": sql}
-        return self._run(step, max_tokens, "Select fewer columns, or add WHERE or LIMIT")
+        return self._run(step, max_tokens, "Select fewer columns, add WHERE or LIMIT")
 
     def http_get(
         self,
@@ -136,9 +138,9 @@ class Probes:
         if result["outcome"] == "failed":
             notes = ["The probe failed, so nothing is known. Mend the request, or try again."]
             raise ProbeFailed(answer([Part("error", [result["text"]])], max_tokens, narrow, notes))
-        is_whole = fits(result["raw"], budget)  # the raw text keeps a tree's indentation
-        notes = [] if is_whole else [f"This is compressed to fit. {narrow}, or raise max_tokens."]
-        if is_whole and result["outcome"] == "partial":
-            notes = [f"This is partial. {narrow}; or, if the store lags, ask again."]
-        lines = result["raw" if is_whole else "text"].split("\n")
-        return answer([Part("lines", lines)], max_tokens, narrow, notes)
+        if step["tool"] in _COMPRESSED and not fits(result["raw"], budget):
+            shown, notes = result["text"], [f"Compressed to fit. {narrow}, or raise max_tokens."]
+        else:
+            is_partial = result["outcome"] == "partial"
+            shown, notes = result["raw"], [f"Partial. {narrow}, or ask again."] * is_partial
+        return answer([Part("lines", shown.split("\n"))], max_tokens, narrow, notes)

@@ -42,5 +42,8 @@ class Reader:
         try:
             reply: Json = self._api.request(method, path, **options)
         except BadInput as error:
-            raise BadInput(str(error).replace("see /api/incidents", _FIND_ONE)) from error
+            message = str(error).replace("see /api/incidents", _FIND_ONE)
+            if message.endswith("404: Not Found"):
+                message += "; --url must be the address of `rootward up` or of the console"
+            raise BadInput(message) from error
         return reply

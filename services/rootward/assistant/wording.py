@@ -29,7 +29,7 @@ def diagnosis(incident: Json) -> dict[Section, list[str]]:
 
 def _summary(incident: Json) -> Iterator[str]:
     yield incident_line({**incident, "causes": []})
-    silence, written = incident.get("silenced"), incident["log_summary"]
+    silence, written, tree = incident["silenced"], incident["log_summary"], incident["fault_tree"]
     facts = {
         "began": incident["began_at"],
         "resolved": incident["resolved_at"],
@@ -39,7 +39,7 @@ def _summary(incident: Json) -> Iterator[str]:
         "feedback": _feedback(incident["outcome"]),
         "silenced until": silence and silence["until"],
         "affected": _listed(incident["affected"]),
-        "the fault's path": " -> ".join(next(iter(incident["fault_tree"]), {}).get("path", [])),
+        "the fault's path": tree and " -> ".join(tree[0]["path"]),
         "a model's summary of the logs": written and written["text"],
         **{f"{name} could not be read": why for name, why in incident["unavailable"].items()},
     }
@@ -64,7 +64,8 @@ def _causes(causes: list[Json]) -> Iterator[str]:
                 f"  {key}: {finding[key]}" for key in ("conflict", "advice") if finding[key]
             )
         for evidence in cause["evidence"]:
-            trace = f" (trace_id {evidence['trace_id']})" if "trace_id" in evidence else ""
+            id = evidence.get("trace_id", "")
+            trace = "" if id in evidence["text"] else f" (trace {id})"
             yield f"  {evidence['source']}: {evidence['text']}{trace}"
 
 
@@ -148,7 +149,8 @@ def status_lines(status: Json) -> Iterator[str]:
     yield f"repairs: {repairs['mode']} mode" + ", stopped" * bool(repairs["stopped"])
     yield f"dead letters: {status['dead_letters']}"
     for source in sorted(status["sources"], key=lambda one: one["state"] == "ok"):
-        yield f"{source['kind']} from {source['name']}: {source['state']}, last {source['last_at']}"
+        last = f"last data {source['last_at'] or 'never'}"
+        yield f"{source['kind']} from {source['name']}: {source['state']}, {last}"
     for lag in status["lag"]:
         if lag["messages"]:
             yield f"{lag['service']} is {lag['messages']} messages behind"

@@ -40,5 +40,5 @@ async def body_of(
         raise BadInput("the connection closed before the body was complete") from error
     except ValidationError as error:
         first = error.errors()[0]
-        where = quoted(str(first["loc"][0])) if first["loc"] else "the body"
+        where = quoted(".".join(map(str, first["loc"]))) if first["loc"] else "the body"
         raise BadInput(f"{where}: {first['msg']}; send a body like {example}") from None
