@@ -77,6 +77,13 @@ def test_the_only_node_is_blamed_when_everything_on_it_suffers():
     assert blamed(the_incident(made)) == ("node", "only", "node.contention")
 
 
+def test_incidents_that_opened_before_the_node_was_suspected_become_one():
+    early = Fault("slow", "vault", 150), Fault("slow", "index", 150)
+    made = traffic(330, *early, Fault("slow", "only", 200), rate=1, pods=ONE_NODE)
+    (incident,) = [one for one in incidents_of(made, step_s=600) if not one.merged_into]
+    assert blamed(incident) == ("node", "only", "node.contention")
+
+
 def test_the_only_node_is_not_blamed_for_two_slow_services():
     faults = Fault("slow", "vault", 150), Fault("slow", "index", 150)
     found = incidents_of(traffic(300, *faults, rate=1, pods=ONE_NODE), step_s=600)

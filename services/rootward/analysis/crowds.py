@@ -68,16 +68,18 @@ def _crowd(
     is_shared = any(len(names) >= 2 for names in kinds.values())
     serving = graph.topology.serving_by_node(onset_ns)
     here = serving.get(node, set()) - {hog}
-    if not is_shared or len(sufferers & here) < _MOST * len(here):
-        return None
     elsewhere = [
         (other, name) for other, names in serving.items() if other != node for name in names
     ]
+    # With no other node to compare, it takes many services, and some that share nothing else.
+    is_everything = not elsewhere and len(sufferers) >= _MANY and _are_apart(sufferers, graph)
+    ends = {end for _, one in near for end in (one.service, one.subject)}
+    touched = sufferers | ends if is_everything else sufferers
+    if not is_shared or len(touched & here) < _MOST * len(here):
+        return None
     ailing = {(other, name) for other, pairs in by_node.items() for name, _ in pairs}
     others_are_well = sum(pair in ailing for pair in elsewhere) < _MOST * len(elsewhere)
     says_so_itself = any(name == NODE_PREFIX + node for name, _ in near)
-    # With no other node to compare, it takes many services, and some that share nothing else.
-    is_everything = not elsewhere and len(sufferers) >= _MANY and _are_apart(sufferers, graph)
     if not (others_are_well or hog or says_so_itself or is_everything):
         return None
     evidence = [signal for name, signal in near if name != hog]

@@ -94,19 +94,21 @@ class Grouping:
         return sorted(filter(is_its_own, cases), key=lambda case: not case.findings)
 
     def case_explaining(self, case: Case) -> Case | None:
-        """One with findings about the service that telemetry alone has since come to blame."""
+        """For one of telemetry alone, another that has turned out to be the same fault."""
         if case.findings or not case.signals:
             return None
         began_ns = min(one.since_ns for one in case.signals.values())
-        return next(
-            (
-                other
-                for other in self._state.cases
-                if other.findings and not _is_silent(other.findings)
-                if other.suspect == case.suspect and began_ns <= (other.calm_since_ns or LATEST)
-            ),
-            None,
-        )
+        neighbours = self._with_neighbours(case.suspect)
+
+        def explains(other: Case) -> bool:
+            if other is case or began_ns > (other.calm_since_ns or LATEST):
+                return False
+            if other.findings:
+                return other.suspect == case.suspect and not _is_silent(other.findings)
+            is_older = self._state.cases.index(other) < self._state.cases.index(case)
+            return is_older and len(neighbours) > 1 and other.suspect in neighbours
+
+        return next(filter(explains, self._state.cases), None)
 
     def _follows(self, signal: Signal, suspect: str, flawed: set[str]) -> bool:
         """Whether the signal may come of those services being broken."""
