@@ -102,6 +102,13 @@ def test_an_incident_is_told_only_if_it_outlasts_its_silence(night):
     assert night.until(900).heard() == [(10, "other opened"), (300, "a opened+escalated")]
 
 
+def test_no_silence_holds_back_a_repair_that_is_stuck(night):
+    night.silences("a", until=3000).opens("a")
+    night.until(100).escalates("a", repairs=[repair("plan-1", "stuck")])
+
+    assert night.until(300).heard() == [(110, "a opened+escalated")]
+
+
 def test_a_silence_that_is_lifted_or_no_longer_fits_the_cause_holds_nothing(night):
     night.silences("a", until=3000).silences("b", until=3000).opens("a").opens("b")
     night.until(100).silences("a", until=100)

@@ -99,7 +99,7 @@ def _severity(one: Candidate) -> Verdict | None:
 
 
 def _silence(one: Candidate) -> Verdict | None:
-    if one.is_over and one.told.announced:
+    if (one.is_over and one.told.announced) or stuck_repairs(one.incident):
         return None
     if covering(one.silences, one.incident, one.incident.resolved_ns or one.now_ns):
         return _unless_it_changes(one, Verdict.SILENCED)
