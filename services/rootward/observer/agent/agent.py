@@ -262,7 +262,7 @@ class Agent:
 
     def _follow(self, attempt: Attempt) -> None:
         plan, case = attempt.plan, self._case(attempt.plan.incident_id)
-        why = _unwanted(plan, case) or self._hushed(plan, case)
+        why = _unwanted(plan, case) or self._hushed(attempt, case)
         if attempt.stage in _UNBEGUN and not attempt.withdrawn and why:
             attempt.withdrawn = True
             self._out.append(Withdrawal(plan.stream, plan.id, why))
@@ -273,10 +273,11 @@ class Agent:
             attempt.health_ns = self._now_ns
             self._out.append(health_of(plan, self._state, self._cluster(), self._settings))
 
-    def _hushed(self, plan: Plan, case: Case | None) -> str:
+    def _hushed(self, attempt: Attempt, case: Case | None) -> str:
         """One that was planned before a silence might begin unasked, and so is planned again."""
         offer, silences = self._agency.executor, self._agency.silences
-        is_unasked = offer and offer.mode == "auto" and not plan.silenced
+        is_queued = attempt.stage is Stage.QUEUED and not attempt.plan.silenced
+        is_unasked = is_queued and offer and offer.mode == "auto"
         is_silenced = case and covering(silences, case.incident, self._now_ns)
         return "its service has been silenced" if is_unasked and is_silenced else ""
 
