@@ -1,11 +1,12 @@
 """What every bus must do."""
 
 import secrets
+import time
 from contextlib import closing
 
 import pytest
 
-from rootward.adapters.bus import MAX_MESSAGE_BYTES, Message
+from rootward.adapters.bus import MAX_MESSAGE_BYTES, Message, Reader
 from rootward.adapters.journal import Journal
 from rootward.adapters.kafka import KafkaBus
 from rootward.events.topics import Topic
@@ -111,3 +112,26 @@ def test_the_largest_message_fits(connect):
         bus.check()
         send(bus, payload)
         assert payloads(reader, 1) == [payload]
+
+
+def test_lag_is_what_a_group_has_not_committed_and_how_old_that_is(connect):
+    quick, slow, absent = (Reader(name, Topic.TELEMETRY) for name in ("quick", "slow", "absent"))
+    with connect() as bus, join(bus, "quick") as first, join(bus, "slow") as second:
+        assert bus.lags([quick])[0][:2] == (0, 0)
+        began = time.monotonic()
+        send(bus, b"old", b"older")
+        sent = time.monotonic()
+        offsets = [one.offset for one in read(first, 2)]
+        read(second, 2)
+        eventually(lambda: time.monotonic() - sent > 1)
+        send(bus, b"new")
+        send(bus, b"of another topic", topic=Topic.SUMMARIES)
+        first.commit(0, read(first, 1)[0].offset + 1)
+        second.commit(0, offsets[1])
+
+        least = time.monotonic() - sent
+        up_to_date, behind, unknown = bus.lags([quick, slow, absent])
+        assert up_to_date == (0, 0, True)
+        assert (behind.messages, behind.has_run, unknown.has_run) == (2, True, False)
+        assert 0.95 * least <= behind.seconds <= 1.05 * (time.monotonic() - began)
+        assert unknown.messages >= 2

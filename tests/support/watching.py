@@ -4,6 +4,7 @@ from collections import deque
 
 from rootward.events.cluster import MANIFEST, Change, ClusterUpdate, Listing
 from rootward.events.codec import Decoder, encode
+from rootward.events.figures import ServiceGraph
 from rootward.events.incidents import Incident
 from rootward.events.memory import Task
 from rootward.events.routing import route
@@ -27,6 +28,7 @@ class Seen:
     def __init__(self, settings, answer=None):
         self.answer, self.sent, self.revisions, self.second = answer, [], [], 0
         self.settings, self.changes, self._incidents = settings, [], {}
+        self.graphs = []
         services = (SUMMARIZER, DETECTOR, OBSERVER)
         self._handlers = {one.topic: one.handler(settings, 0, 1) for one in services}
 
@@ -43,6 +45,8 @@ class Seen:
                     self.revisions.append(event)
                 elif isinstance(event, Change):
                     self.changes.append(event)
+                elif isinstance(event, ServiceGraph):
+                    self.graphs.append(event)
                 elif topic in self._handlers:
                     queue += self._handlers[topic].handle(event, 0)
                 elif topic not in (Topic.INCIDENTS, Topic.FIGURES) or isinstance(event, Task):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from rootward.adapters.bus import Lag
 
@@ -20,8 +20,8 @@ def measure_lags(admin: AdminClient, groups: Sequence[tuple[str, list[Partition]
     """Each group comes with the partitions that it reads. Raises KafkaException."""
     partitions = {one for _, some in groups for one in some}
     commits = [_commits(admin, group, some) for group, some in groups]
-    firsts = _offsets(admin, partitions, OffsetSpec.earliest())
-    ends = _offsets(admin, partitions, OffsetSpec.latest())
+    firsts = _offsets(admin, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+    ends = _offsets(admin, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def lag(committed: Mapping[Partition, int]) -> Lag:
         # A commit may be of messages that have expired since, and is negative if there is none.

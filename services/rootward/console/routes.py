@@ -19,6 +19,7 @@ from rootward.console import (
 )
 from rootward.console.dossier import Dossiers
 from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
+from rootward.console.openapi.routes import router as openapi_router
 from rootward.console.parameters import choice, number, stored_incident
 from rootward.events.incidents import Status
 from rootward.events.plumbing import DeadLetter
@@ -40,6 +41,7 @@ def router(
     routes.include_router(repair_routes.router(store, Publisher(bus), settings, key, now_ns))
     routes.include_router(evidence_routes.router(store, Publisher(bus), settings, now_ns))
     routes.include_router(status_routes.router(store, bus, settings, now_ns))
+    routes.include_router(openapi_router(settings))
     routes.include_router(graph_routes.router(store))
     routes.include_router(silence_routes.router(store, Publisher(bus), now_ns))
     dossiers, desk = Dossiers(store, settings, now_ns), FeedbackDesk(store, Publisher(bus), now_ns)

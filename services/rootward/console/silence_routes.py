@@ -27,16 +27,16 @@ Json = dict[str, Any]
 LONGEST_MINUTES = 30 * 24 * 60
 
 
-class Hush(Signer):
+class NewSilence(Signer):
     service: str = Field(min_length=1, max_length=253)
     minutes: float = Field(gt=0, le=LONGEST_MINUTES, strict=True)
     reason: str | None = Field(default=None, max_length=1000)
 
 
-async def _hush_in(request: Request) -> Hush:
+async def _wish_in(request: Request) -> NewSilence:
     example = '{"service": "checkout", "minutes": 120, "reason": "planned migration"}'
-    hush = await body_of(request, Hush, example)
-    return hush.model_copy(update={"by": person_of(hush, request)})
+    wish = await body_of(request, NewSilence, example)
+    return wish.model_copy(update={"by": person_of(wish, request)})
 
 
 def silence_json(silence: Silence) -> Json:
@@ -73,10 +73,10 @@ def router(store: Store, publisher: Publisher, now_ns: Callable[[], int]) -> API
         return {"silences": list(map(silence_json, store.silences(now_ns())))}
 
     @routes.post("/api/silences")
-    def add_silence(hush: Annotated[Hush, Depends(_hush_in)]) -> Json:
+    def add_silence(wish: Annotated[NewSilence, Depends(_wish_in)]) -> Json:
         id, time_ns = f"sil-{secrets.token_hex(5)}", now_ns()
-        times = time_ns, time_ns, time_ns + nanoseconds(60 * hush.minutes)
-        return say(Silence(id, hush.service, *times, hush.by or "", hush.reason or ""))
+        times = time_ns, time_ns, time_ns + nanoseconds(60 * wish.minutes)
+        return say(Silence(id, wish.service, *times, wish.by or "", wish.reason or ""))
 
     @routes.delete("/api/silences/{silence_id}")
     def end_silence(silence_id: str) -> Json:

@@ -48,7 +48,7 @@ class Finding(NamedTuple):
 
 
 def judge_sources(sources: list[Source], now_ns: int) -> Finding:
-    shown, problems = [], []
+    shown, problems = [], list[str]()
     for source in sources:
         state = _state_of(source, now_ns)
         last_at = None if source.last_ns is None else iso(source.last_ns)
