@@ -110,6 +110,9 @@ def _security(folder, secure):
     modules = "org.apache.kafka.common.security"
     scram = f"{modules}.scram.ScramLoginModule required;"
     return {
+        # Only the users that a test makes are held to ACLs.
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": f"User:ANONYMOUS;User:{secure.username}",
         "ssl.keystore.type": "PKCS12",
         "ssl.keystore.location": keys,
         "ssl.keystore.password": secure.password,

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from confluent_kafka import (
@@ -20,6 +20,7 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from rootward.adapters.bus import MAX_MESSAGE_BYTES, Delivery, Lag, Message, Reader, Subscription
+from rootward.adapters.kafka_denials import denial, denied, is_denial
 from rootward.adapters.kafka_lag import measure_lags
 from rootward.errors import BadInput, Unavailable
 from rootward.events.topics import Topic
@@ -76,7 +77,7 @@ class KafkaBus:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._kafka = settings, settings.kafka
-        self._last_problem = ""
+        self._last_problem, self._may_not_write = "", False
         self._config: dict[str, Any] = _client_config(settings.kafka) | {
             "error_cb": self._note_problem
         }
@@ -103,20 +104,24 @@ class KafkaBus:
 
     def send(self, messages: Sequence[Message]) -> None:
         self.partitions(Topic.SCHEMAS)
-        results: list[KafkaError | None] = []
-        with self._translated():
-            for message in messages:
+        results: list[tuple[KafkaError | None, str | None]] = []
+        for message in messages:
+            name = topic_name(self._kafka, message.topic)
+            with self._translated(f"write to {name}"):
                 self._producer.produce(
-                    topic_name(self._kafka, message.topic),
+                    name,
                     message.payload,
                     message.key or None,
                     message.partition,
-                    on_delivery=lambda error, _: results.append(error),
+                    on_delivery=lambda error, record: results.append((error, record.topic())),
                 )
+        with self._translated():
             while len(results) < len(messages):
                 self._producer.poll(0.005)  # any thread's poll may serve our reports
-            if failure := next((error for error in results if error), None):
-                raise KafkaException(failure)
+        for failure, failed_topic in results:
+            if failure:
+                with self._translated(f"write to {failed_topic}"):
+                    raise KafkaException(failure)
 
     def subscribe(
         self,
@@ -130,7 +135,9 @@ class KafkaBus:
         consumer = self._consumer(
             group, {"session.timeout.ms": session_ms, "heartbeat.interval.ms": session_ms // 6}
         )
-        return _Member(consumer, topic_name(self._kafka, topic), on_assign, on_revoke)
+        name = topic_name(self._kafka, topic)
+        refusal = denial(self._kafka, f"read {name} in the group {self._kafka.prefix}.{group}")
+        return _Member(consumer, name, refusal, on_assign, on_revoke)
 
     def latest(self, topic: Topic, partition: int) -> dict[str, bytes]:
         self.partitions(topic)
@@ -140,7 +147,7 @@ class KafkaBus:
         )
         values: dict[str, bytes] = {}
         try:
-            with self._translated():
+            with self._translated(f"read {topic_name(self._kafka, topic)}"):
                 for record in _to_the_end(consumer):
                     key = (record.key() or b"").decode(errors="replace")
                     values.pop(key, None)
@@ -167,11 +174,13 @@ class KafkaBus:
             return [(topic_name(self._kafka, topic), n) for n in range(self.partitions(topic))]
 
         groups = [(f"{self._kafka.prefix}.{one.group}", partitions(one.topic)) for one in readers]
-        with self._lock:
-            if self._admin is None:
-                self._admin = AdminClient(self._config)
         with self._translated():
-            return measure_lags(self._admin, groups)
+            return measure_lags(self._administrator(), groups)
+
+    def denied(self, operation: str, topics: list[str], groups: list[str]) -> list[str]:
+        """Of these whole names, those on which this user may not Read, or Write."""
+        with self._translated():
+            return list(denied(self._administrator(), operation, topics, groups))
 
     def check(self) -> None:
         self.partitions(Topic.SCHEMAS)
@@ -179,7 +188,14 @@ class KafkaBus:
             self._producer.list_topics(topic_name(self._kafka, Topic.SCHEMAS), timeout=2)
 
     def close(self) -> None:
-        self._producer.flush(_TIMEOUT_S)
+        with suppress(KafkaException):  # whoever sent a message has had its error
+            self._producer.flush(_TIMEOUT_S)
+
+    def _administrator(self) -> AdminClient:
+        with self._lock:
+            if self._admin is None:
+                self._admin = AdminClient(self._config)
+            return self._admin
 
     def _consumer(self, group: str, more: dict[str, Any]) -> Consumer:
         return Consumer(
@@ -198,8 +214,12 @@ class KafkaBus:
             if missing := [topic for topic in Topic if topic not in found]:
                 admin = AdminClient(self._config)
                 wanted = [self._new_topic(topic, found) for topic in missing]
-                for creation in admin.create_topics(wanted, request_timeout=_TIMEOUT_S).values():
+                creations = admin.create_topics(wanted, request_timeout=_TIMEOUT_S)
+                for name, creation in creations.items():
                     error = creation.exception()
+                    if error and is_denial(error.args[0]):  # a hidden topic looks missing
+                        problem = denial(self._kafka, f"find or create {name}")
+                        raise Unavailable(f"{problem}, and `rootward topics` creates the topics")
                     if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                         raise error
             deadline = time.monotonic() + _TIMEOUT_S
@@ -239,14 +259,26 @@ class KafkaBus:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
             self._last_problem = error.str()
 
+    def _refuse_if_denied(self, error: KafkaError, action: str) -> None:
+        try:
+            self._producer.poll(0)  # the reason why a connection failed comes as a callback
+        except KafkaException as fatal:
+            error = fatal.args[0]
+        # The producer gives up for good if its user may write nowhere, and says so only once.
+        self._may_not_write |= error.fatal() and is_denial(error)
+        if self._may_not_write:
+            raise BadInput(f"{denial(self._kafka, 'write to any topic')}; then start this again")
+        if is_denial(error):
+            raise Unavailable(denial(self._kafka, action))
+
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translated(self, action: str = "look at its topics and groups") -> Iterator[None]:
         try:
             yield
         except BufferError as error:
             raise Unavailable("Kafka is not keeping up; try again soon") from error
         except KafkaException as error:
-            self._producer.poll(0)  # the reason why a connection failed comes as a callback
+            self._refuse_if_denied(error.args[0], action)
             reason, self._last_problem = self._last_problem or error.args[0].str(), ""
             raise Unavailable(
                 f"Kafka at {self._kafka.bootstrap_servers} cannot be used ({reason}); "
@@ -271,10 +303,11 @@ class _Member:
         self,
         consumer: Consumer,
         topic: str,
+        refusal: str,
         on_assign: Callable[[int], int | None],
         on_revoke: Callable[[int], None],
     ) -> None:
-        self._consumer, self._topic = consumer, topic
+        self._consumer, self._topic, self._refusal = consumer, topic, refusal
         self._on_assign, self._on_revoke = on_assign, on_revoke
         self._unstarted: list[int] | None = None
         consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked)
@@ -300,7 +333,8 @@ class _Member:
         size = 0
         while record is not None:
             if error := record.error():
-                log.warning("reading %s: %s", self._topic, error.str())
+                reason = self._refusal if is_denial(error) else error.str()
+                log.warning("reading %s: %s", self._topic, reason)
             else:
                 payload = record.value() or b""
                 deliveries.append(Delivery(record.partition() or 0, record.offset() or 0, payload))

@@ -163,6 +163,11 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("mcp", "mcp:run", "offer read-only tools to a coding assistant, by MCP on stdio")
     sub.add_argument("--url", help="a running Rootward (default: ROOTWARD_URL, or local)")
 
+    sub = command("acls", "kafka:acls", "print the Kafka ACLs that the services need, as a script")
+    sub.add_argument("roles", metavar="ROLE", nargs="*", help="a service, setup or replay")
+    sub.add_argument("--user", metavar="NAME", help="Kafka's user (default: PREFIX-{role})")
+    command("topics", "kafka:topics", "create the Kafka topics that are missing, and list them")
+
     command("notify-test", "notify:send_test", "send each receiver of notifications a test")
     command("config", "config:run", "print the effective settings")
     return parser

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from rootward.adapters.kafka import KafkaBus
 from rootward.adapters.store import Store
 from rootward.indexer.handler import keep_expiring
+from rootward.runtime.access_check import warn_of_denials
 from rootward.runtime.collection import add_collector, require_a_source
 from rootward.runtime.consulting import add_consultant
 from rootward.runtime.keys import approval_key
@@ -32,6 +33,7 @@ def serve(
         bus = stack.enter_context(closing(KafkaBus(settings)))
         process = Process(settings, bus, lifetime)
         _add(name, process, settings, bus, lifetime, stack)
+        process.add_thread("acls", lambda: warn_of_denials(name, settings.kafka, bus, lifetime))
         process.serve(port, on_ready)
 
 
