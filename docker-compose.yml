@@ -1,13 +1,13 @@
-# Rootward as separate services, on one machine:
+# Rootward as separate services, with Kafka, Elasticsearch, Prometheus and Grafana:
 #
-#   export ROOTWARD_TOKEN=$(python3 -c 'import secrets; print(secrets.token_urlsafe())')
+#   deploy/make-secrets.sh             # writes .env
 #   docker compose up --build --wait
 #
-# Send telemetry to 127.0.0.1:4318; the API is at 127.0.0.1:8080. Both need the token.
-# Kafka, at 127.0.0.1:9092 for `rootward replay`, has no authentication.
+# Telemetry goes to 127.0.0.1:4318, the console is at 127.0.0.1:8080 and Grafana at 127.0.0.1:3000.
+# docs/deploying.md has the variables, and the demo shop (--profile shop).
 name: rootward
 
-x-service: &service
+x-image: &image
   build:
     context: .
     dockerfile: deploy/Dockerfile
@@ -15,9 +15,22 @@ x-service: &service
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  read_only: true
+  tmpfs: [/tmp]
+
+x-service: &service
+  <<: *image
+  networks: [default, servers]
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  stop_grace_period: 60s
+  env_file:
+    - deploy/compose.env
+    # Your own ROOTWARD_* settings, for all services alike.
+    - path: ${SETTINGS_FILE:-rootward.env}
+      required: false
   environment: &settings
     ROOTWARD_HOST: 0.0.0.0
-    ROOTWARD_TOKEN: ${ROOTWARD_TOKEN:?set it to a long random secret}
+    ROOTWARD_TOKEN: ${ROOTWARD_TOKEN:?run deploy/make-secrets.sh}
     ROOTWARD_KAFKA_BOOTSTRAP_SERVERS: kafka:19092
     ROOTWARD_SEARCH_URL: http://elasticsearch:9200
   depends_on:
@@ -30,27 +43,42 @@ x-service: &service
     retries: 6
     start_period: 60s
 
+x-shop: &shop
+  <<: *image
+  profiles: [shop]
+  entrypoint: [python, -m, rootward.demo.shop]
+  environment: &shop-settings
+    SHOP_LISTEN: 0.0.0.0:8080
+    OTEL_EXPORTER_OTLP_ENDPOINT: http://gateway:4318
+    OTEL_EXPORTER_OTLP_HEADERS: Authorization=Bearer%20${ROOTWARD_INGEST_TOKEN:?run deploy/make-secrets.sh}
+    OTEL_METRIC_EXPORT_INTERVAL: 10000
+  healthcheck:
+    <<: *health
+    test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/healthz')"]
+
 services:
   gateway:
     <<: *service
     command: [run, gateway, --port, "4318"]
-    ports: ["127.0.0.1:4318:4318"]
+    environment:
+      <<: *settings
+      ROOTWARD_INGEST_TOKEN: &ingest-token ${ROOTWARD_INGEST_TOKEN:?run deploy/make-secrets.sh}
+    ports: ["127.0.0.1:${GATEWAY_PORT:-4318}:4318"]
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:4318/healthz')"]
 
-  # Only with --profile collector. COLLECTOR_KUBECONFIG names a file of its own (docs/kubernetes.md),
-  # which holds its certificates and token, and which user 10001 can read.
+  # It polls Prometheus, and watches Kubernetes if COLLECTOR_KUBECONFIG names a file that holds
+  # its certificates and token, and that user 10001 can read.
   collector:
     <<: *service
-    profiles: [collector]
     command: [run, collector, --port, "8081"]
     environment:
       <<: *settings
       ROOTWARD_KUBERNETES_WATCH: ${COLLECTOR_KUBECONFIG:+true}
       ROOTWARD_KUBERNETES_KUBECONFIG: /etc/rootward/kubeconfig
-      ROOTWARD_PROMETHEUS_URL: ${ROOTWARD_PROMETHEUS_URL:-}
-    volumes: ["${COLLECTOR_KUBECONFIG:-/dev/null}:/etc/rootward/kubeconfig:ro"]
+    volumes:
+      - {type: bind, source: "${COLLECTOR_KUBECONFIG:-/dev/null}", target: /etc/rootward/kubeconfig, read_only: true}
 
   summarizer:
     <<: *service
@@ -60,12 +88,10 @@ services:
     <<: *service
     command: [run, detector, --port, "8081"]
 
-  # Add ROOTWARD_LLM_URL and ROOTWARD_LLM_MODEL to its environment for summaries by a model.
   compressor:
     <<: *service
     command: [run, compressor, --port, "8081"]
 
-  # And to this one's, for a model's advice on what the rules do not explain.
   observer:
     <<: *service
     command: [run, observer, --port, "8081"]
@@ -77,8 +103,11 @@ services:
     environment:
       <<: *settings
       ROOTWARD_REPAIR_KUBECONFIG: ${EXECUTOR_KUBECONFIG:+/etc/rootward/kubeconfig}
-      ROOTWARD_REPAIR_APPROVAL_KEY: ${ROOTWARD_REPAIR_APPROVAL_KEY:-}
-    volumes: ["${EXECUTOR_KUBECONFIG:-/dev/null}:/etc/rootward/kubeconfig:ro"]
+      ROOTWARD_REPAIR_ACTIONS: ${ACTIONS_FOLDER:+/etc/rootward/actions}
+      ROOTWARD_REPAIR_APPROVAL_KEY: &key ${ROOTWARD_REPAIR_APPROVAL_KEY:?run deploy/make-secrets.sh}
+    volumes:
+      - {type: bind, source: "${EXECUTOR_KUBECONFIG:-/dev/null}", target: /etc/rootward/kubeconfig, read_only: true}
+      - {type: bind, source: "${ACTIONS_FOLDER:-/dev/null}", target: /etc/rootward/actions, read_only: true}
 
   indexer:
     <<: *service
@@ -95,48 +124,39 @@ services:
     environment:
       <<: *settings
       ROOTWARD_PROBE_KUBECONFIG: ${COLLECTOR_KUBECONFIG:+/etc/rootward/kubeconfig}
-      ROOTWARD_PROMETHEUS_URL: ${ROOTWARD_PROMETHEUS_URL:-}
-    volumes: ["${COLLECTOR_KUBECONFIG:-/dev/null}:/etc/rootward/kubeconfig:ro"]
+    volumes:
+      - {type: bind, source: "${COLLECTOR_KUBECONFIG:-/dev/null}", target: /etc/rootward/kubeconfig, read_only: true}
 
   console:
     <<: *service
     command: [run, console, --port, "8080"]
     environment:
       <<: *settings
-      ROOTWARD_REPAIR_APPROVAL_KEY: ${ROOTWARD_REPAIR_APPROVAL_KEY:-}
-    ports: ["127.0.0.1:8080:8080"]
+      ROOTWARD_REPAIR_APPROVAL_KEY: *key
+    ports: ["127.0.0.1:${CONSOLE_PORT:-8080}:8080"]
     depends_on: *both-servers
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/healthz')"]
 
-  # It tells nobody until one of these URLs is set. See docs/notifications.md.
+  # It tells nobody until rootward.env names a receiver. See docs/notifications.md.
   notifier:
     <<: *service
     command: [run, notifier, --port, "8081"]
-    environment:
-      <<: *settings
-      ROOTWARD_NOTIFY_CONSOLE_URL: ${ROOTWARD_NOTIFY_CONSOLE_URL:-http://127.0.0.1:8080}
-      ROOTWARD_NOTIFY_SLACK_URL: ${ROOTWARD_NOTIFY_SLACK_URL:-}
-      ROOTWARD_NOTIFY_WEBHOOK_URL: ${ROOTWARD_NOTIFY_WEBHOOK_URL:-}
-      ROOTWARD_NOTIFY_WEBHOOK_SECRET: ${ROOTWARD_NOTIFY_WEBHOOK_SECRET:-}
-      ROOTWARD_NOTIFY_GRAFANA_URL: ${ROOTWARD_NOTIFY_GRAFANA_URL:-}
-      ROOTWARD_NOTIFY_GRAFANA_TOKEN: ${ROOTWARD_NOTIFY_GRAFANA_TOKEN:-}
-      ROOTWARD_NOTIFY_RECEIVERS: ${ROOTWARD_NOTIFY_RECEIVERS:-}
-      ROOTWARD_NOTIFY_MIN_SEVERITY: ${ROOTWARD_NOTIFY_MIN_SEVERITY:-}
-      ROOTWARD_NOTIFY_MOMENTS: ${ROOTWARD_NOTIFY_MOMENTS:-}
 
+  # Kafka, Elasticsearch and Prometheus are not published: they have no authentication, and would
+  # be ways around the token.
   kafka:
     image: apache/kafka:4.4.0
     restart: unless-stopped
-    ports: ["127.0.0.1:9092:9092"]
+    networks: [servers]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
-      KAFKA_LISTENERS: INTERNAL://:19092,HOST://:9092,CONTROLLER://localhost:9093
-      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092,HOST://127.0.0.1:9092
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INTERNAL:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LISTENERS: INTERNAL://:19092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT
       KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
@@ -150,10 +170,10 @@ services:
       test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
       timeout: 30s
 
-  # Not published: it has no authentication, and would be a way around the token.
   elasticsearch:
     image: elasticsearch:8.17.0
     restart: unless-stopped
+    networks: [servers]
     volumes: ["elasticsearch:/usr/share/elasticsearch/data"]
     environment:
       discovery.type: single-node
@@ -163,6 +183,119 @@ services:
       <<: *health
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow&timeout=5s"]
 
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    secrets: [rootward-token]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    healthcheck:
+      <<: *health
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?run deploy/make-secrets.sh}
+      GF_SERVER_ROOT_URL: http://127.0.0.1:${GRAFANA_PORT:-3000}
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/rootward.json
+      ROOTWARD_INGEST_TOKEN: *ingest-token
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+    healthcheck:
+      <<: *health
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:3000/api/health"]
+
+  shop-ledger:
+    <<: *shop
+    command: [ledger]
+    depends_on:
+      gateway: *healthy
+    ports: ["127.0.0.1:8091:8080"]
+
+  shop-inventory:
+    <<: *shop
+    command: [inventory]
+    depends_on:
+      gateway: *healthy
+
+  shop-cart:
+    <<: *shop
+    command: [cart]
+    depends_on:
+      gateway: *healthy
+
+  shop-payments:
+    <<: *shop
+    command: [payments]
+    environment:
+      <<: *shop-settings
+      SHOP_LEDGER_URL: http://shop-ledger:8080
+    depends_on:
+      shop-ledger: *healthy
+    ports: ["127.0.0.1:8092:8080"]
+
+  shop-catalog:
+    <<: *shop
+    command: [catalog]
+    environment:
+      <<: *shop-settings
+      SHOP_INVENTORY_URL: http://shop-inventory:8080
+    depends_on:
+      shop-inventory: *healthy
+
+  shop-checkout:
+    <<: *shop
+    command: [checkout]
+    environment:
+      <<: *shop-settings
+      SHOP_CART_URL: http://shop-cart:8080
+      SHOP_CATALOG_URL: http://shop-catalog:8080
+      SHOP_INVENTORY_URL: http://shop-inventory:8080
+      SHOP_PAYMENTS_URL: http://shop-payments:8080
+    depends_on:
+      shop-cart: *healthy
+      shop-catalog: *healthy
+      shop-inventory: *healthy
+      shop-payments: *healthy
+
+  shop-frontend:
+    <<: *shop
+    command: [frontend]
+    environment:
+      <<: *shop-settings
+      SHOP_CATALOG_URL: http://shop-catalog:8080
+      SHOP_CART_URL: http://shop-cart:8080
+      SHOP_CHECKOUT_URL: http://shop-checkout:8080
+    depends_on:
+      shop-catalog: *healthy
+      shop-cart: *healthy
+      shop-checkout: *healthy
+
+  shop-load:
+    <<: *shop
+    command: [load]
+    environment:
+      <<: *shop-settings
+      SHOP_FRONTEND_URL: http://shop-frontend:8080
+    depends_on:
+      shop-frontend: *healthy
+    ports: ["127.0.0.1:8090:8080"]
+
+networks:
+  # Rootward's own services alone can reach Kafka and Elasticsearch.
+  servers:
+    internal: true
+
+secrets:
+  rootward-token:
+    environment: ROOTWARD_TOKEN
+
 volumes:
   kafka:
   elasticsearch:
+  prometheus:
+  grafana:

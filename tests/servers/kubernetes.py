@@ -19,14 +19,14 @@ def disposable(kubeconfig):
 def native():
     if reason := cluster.why_not_native():
         raise Missing(f"{reason}; or name a disposable one in ROOTWARD_TEST_KUBECONFIG")
-    _download()
+    download()
     with scratch_folder("kubernetes") as folder, cluster.native(folder) as running:
         yield running
 
 
 @contextmanager
 def native_prometheus():
-    _download()
+    download()
     with scratch_folder("prometheus") as folder, prometheus.running(folder) as server:
         yield server
 
@@ -37,7 +37,7 @@ def static_job(name, *addresses, **labels):
     return {"job_name": name, "scrape_interval": "1s", "static_configs": targets}
 
 
-def _download():
+def download():
     try:
         tools()
     except LabError as error:
