@@ -125,7 +125,7 @@ def until(wanted, ask, tool, **arguments):
 
 def test_from_the_list_to_the_diagnosis_and_the_trace_that_shows_it(world, ask):
     listed = ask("list_incidents", stream=world.stream)
-    assert world.id in listed and "service billing" in listed and "inc-1" not in listed
+    assert world.id in listed and "service billing" in listed and "cart" not in listed
 
     diagnosis = ask("get_incident", incident_id=world.id)
     assert "1. service billing in prod (code.exception" in diagnosis
@@ -150,14 +150,13 @@ def test_a_diagnosis_has_the_change_the_repair_and_what_worked_before(ask):
 
 
 def test_incidents_are_filtered_and_paged(ask):
-    assert re.findall(r"^inc-\w+", ask("list_incidents", status="resolved"), re.M) == ["inc-0"]
+    def about_cart(text):
+        return re.findall(r"^(inc-\w+),.*cart is slow", text, re.M)
+
+    assert about_cart(ask("list_incidents", status="resolved")) == ["inc-0"]
     first = ask("list_incidents", stream="live", limit=2)
     rest = ask("list_incidents", stream="live", cursor=first.rpartition("cursor=")[2])
-    assert sorted(re.findall(r"^inc-\w+", f"{first}\n{rest}", re.M)) == [
-        "inc-0",
-        "inc-1",
-        "inc-wordy",
-    ]
+    assert sorted(about_cart(first) + about_cart(rest)) == ["inc-0", "inc-1", "inc-wordy"]
     assert "No incident matches" in ask("list_incidents", status="repairing", cursor=None)
 
 

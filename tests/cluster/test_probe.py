@@ -19,7 +19,7 @@ def test_a_request_waits_for_every_partition_to_be_indexed_and_its_result_is_sto
     settings, now_ns = load(cluster.environment), time.time_ns()
     logs = [Log(NOON + n, f"till-{n % 8}", "drawer stuck", Level.ERROR) for n in range(80)]
     with closing(KafkaBus(settings)) as bus, closing(SearchStore(settings)) as store:
-        cluster.start("probe", "indexer")
+        console, *_ = cluster.start("console", "probe", "indexer")
         Publisher(bus).publish(
             [
                 request(SearchLogs(until_ns=NOON + 80), stream="replay"),
@@ -28,7 +28,10 @@ def test_a_request_waits_for_every_partition_to_be_indexed_and_its_result_is_sto
             ]
         )
         (result,) = eventually(lambda: store.probe_results("inc-1"))
+        script = {"stream": "replay", "steps": [{"tool": "SearchLogs", "until": "2026-01-06"}]}
+        asked = console.http.post("/api/probes", json=script).raise_for_status().json()
 
     (step,) = result.steps
     assert step.outcome is Outcome.OK
     assert [(quote.count, quote.total) for quote in step.quotes] == [(10, 80)] * 8
+    assert len(asked["steps"][0]["quotes"]) == 8
