@@ -96,6 +96,14 @@ def test_what_is_cut_off_is_asked_for_again(scripted):
     assert ["get Pod" in one for one in session.commands[:2]] == [True, False]
 
 
+def test_logs_that_take_too_long_together_are_asked_for_a_few_at_a_time(scripted):
+    def garble(name, arguments, answer):
+        return "Failed: timed out" if arguments[0].count(" logs ") > 4 else answer
+
+    session = scripted([node(), app("door", replicas=6)]).solve("detection", garble=garble)
+    assert [one.count(" logs ") for one in session.commands[1:]] == [6, 4, 2]
+
+
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize(
     "garble",

@@ -168,3 +168,16 @@ def test_a_fault_that_only_traces_show_is_judged_by_traces(scripted, end, modes)
             ("restart", "Deployment/billing", []),
         )
     ]
+
+
+def test_a_change_that_brings_a_flaw_of_its_own_is_undone_without_waiting(scripted):
+    gone = GOOD | {"image": "registry.example/till:0"}
+    after = app("till", container=gone)
+    waiting(after.pods[0], "ErrImagePull", "manifest unknown: not found")
+    cluster = scripted(till(BAD, applied=gone), [node(), after])
+    cluster.solve("mitigation")
+    images = [
+        one["value"] for _, _, patch in cluster.writes for one in patch if "/image" in one["path"]
+    ]
+    assert images == ["registry.example/till:0", "registry.example/till:1"]
+    assert len(cluster.pauses) == 1

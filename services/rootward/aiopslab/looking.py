@@ -3,9 +3,10 @@
 import json
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 from rootward.aiopslab import shell
@@ -34,8 +35,8 @@ _SCHEDULER = "get", "Lease", "--field-selector=metadata.name=kube-scheduler"
 _CLOCK = "date +%s"
 _TRIES = 3
 # The orchestrator ends a command after 30 s.
-_ROLLOUT_S = 15
-_LOGS_A_STEP = 12
+_ROLLOUT_S, _LOG_S = 15, 5
+_LOGS_A_STEP, _SLOW_LOGS_A_STEP = 12, 4
 _MOST_LOG_STEPS = 4
 _LINES = 1000
 _STAMPED = re.compile(r"\d{4}-\d\d-\d\dT\S+ ")
@@ -119,49 +120,61 @@ def _take(said: shell.Said, kinds: Sequence[str], look: Look) -> bool:
     return True
 
 
-def log_steps(look: Look, settings: KubernetesSettings) -> list[list[tuple[Candidate, bool]]]:
-    """The logs to ask for in each step, the most telling first; True for a previous run's."""
-    wanted = [
-        (one, previous)
+class _Wanted(NamedTuple):
+    container: Candidate
+    previous: bool
+
+
+def _wanted_logs(look: Look, settings: KubernetesSettings) -> list[_Wanted]:
+    """The most telling first."""
+    return [
+        _Wanted(one, previous)
         for one in candidates(watched_pods(look.objects, settings), look.time_ns, look.time_ns)
         if shell.is_word(one.watched.pod.ref.name) and shell.is_word(one.status.name)
         for previous in ((True, False) if one.status.restarts else (False,))
-    ]
-    steps = [wanted[at : at + _LOGS_A_STEP] for at in range(0, len(wanted), _LOGS_A_STEP)]
-    return steps[:_MOST_LOG_STEPS]
+    ][: _LOGS_A_STEP * _MOST_LOG_STEPS]
+
+
+def steps_for_logs(look: Look, settings: KubernetesSettings) -> int:
+    return ceil(len(_wanted_logs(look, settings)) / _LOGS_A_STEP)
 
 
 def read_logs(
     look: Look, since_ns: int, budget: Budget, settings: KubernetesSettings
 ) -> Dialogue[Logs]:
     """Not by get_logs, which takes a step for each service, and has no times or previous runs."""
-    options = ["--timestamps", f"--tail={_LINES}", "--request-timeout=5s"]
+    options = ["--timestamps", f"--tail={_LINES}", f"--request-timeout={_LOG_S}s"]
     options += [f"--since-time={iso(since_ns)}"] if since_ns > 0 else []
-    lines: dict[str, list[str]] = {}
-    are_lost = False
-    for step in log_steps(look, settings):
-        if budget.left < 1:
-            are_lost = True
+    waiting, size = _wanted_logs(look, settings), _LOGS_A_STEP
+    answered: list[tuple[_Wanted, shell.Said]] = []
+    for _ in range(_MOST_LOG_STEPS):
+        if not waiting or budget.left < 1:
             break
-        commands = [
-            shell.kubectl(
-                look.namespace,
-                *("logs", one.watched.pod.ref.name, f"--container={one.status.name}", *options),
-                *(["--previous"] if previous else []),
-            )
-            for one, previous in step
-        ]
-        for (one, previous), said in zip(step, (yield from shell.run(commands)), strict=True):
-            whose = f"{one.status.name} of pod {look.namespace}/{one.watched.pod.ref.name}"
-            text = said.text if said else ""
-            are_lost |= not (said and said.ok) and one.is_running and not previous
-            # A line must not end its section, or what follows would be read as objects.
-            own = text.replace("==== END logs", "==== end logs").split("\n")
-            lines.setdefault(whose, []).extend(filter(_STAMPED.match, own))
-    dump = "".join(
-        "\n".join((f"==== START logs for container {whose} ====", *own, ""))
-        + f"==== END logs for container {whose} ====\n"
-        for whose, own in lines.items()
-        if own
-    )
-    return Logs(dump, are_lost)
+        asked, waiting = waiting[:size], waiting[size:]
+        commands = [_asking_for(one, options) for one in asked]
+        answers = list(zip(asked, (yield from shell.run(commands)), strict=True))
+        answered += [(one, said) for one, said in answers if said]
+        if lost := [one for one, said in answers if not said]:
+            waiting, size = lost + waiting, _SLOW_LOGS_A_STEP
+    unread = [*waiting, *(one for one, said in answered if not said.ok)]
+    are_lost = any(one.container.is_running and not one.previous for one in unread)
+    return Logs("".join(_dumped(answered)), are_lost)
+
+
+def _asking_for(one: _Wanted, options: list[str]) -> str:
+    pod, name = one.container.watched.pod.ref, one.container.status.name
+    which = [pod.name, f"--container={name}", *["--previous"] * one.previous]
+    return shell.kubectl(pod.namespace, "logs", *which, *options)
+
+
+def _dumped(answered: list[tuple[_Wanted, shell.Said]]) -> Iterator[str]:
+    lines: dict[str, list[str]] = {}
+    for (container, _), said in answered:
+        pod = container.watched.pod.ref
+        whose = f"container {container.status.name} of pod {pod.namespace}/{pod.name}"
+        # A line must not end its section, or what follows would be read as objects.
+        for line in said.text.replace("==== END logs", "==== end logs").split("\n"):
+            if _STAMPED.match(line):
+                lines.setdefault(whose, []).append(f"{line}\n")
+    for whose, own in lines.items():
+        yield f"==== START logs for {whose} ====\n{''.join(own)}==== END logs for {whose} ====\n"

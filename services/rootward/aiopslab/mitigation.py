@@ -7,7 +7,7 @@ from math import ceil
 from rootward.aiopslab import commands, exports, repairs, shell
 from rootward.aiopslab.diagnosis import Diagnosis, Gathered, diagnose
 from rootward.aiopslab.exports import MINUTES
-from rootward.aiopslab.looking import Look, log_steps, read_logs, take_look
+from rootward.aiopslab.looking import Look, read_logs, steps_for_logs, take_look
 from rootward.aiopslab.protocol import Budget, Dialogue
 from rootward.analysis.cluster.action_kinds import WORKLOADS
 from rootward.analysis.cluster.fields import Fields
@@ -70,7 +70,8 @@ class Mitigation:
             reason = "kubectl refused it"
         else:
             now = yield from self._await(remedy, cause, before)
-            if not (reason := repairs.new_flaw(before, now)):
+            names = repairs.concerned(cause, remedy, before)
+            if not (reason := repairs.new_flaw(before, now, names)):
                 now = yield from self._check(cause, before, now.gathered.look)
                 reason = repairs.why_undo(cause, remedy, before, now)
             if not reason:
@@ -89,14 +90,15 @@ class Mitigation:
     def _await(self, remedy: Remedy, cause: Cause, before: Diagnosis) -> Dialogue[Diagnosis]:
         """Until its pods and those of its victims are ready, or waiting is of no use."""
         names = repairs.concerned(cause, remedy, before)
-        names.update(*(one.victims for one in before.findings if one.entity == cause.entity))
+        victims = (one.victims for one in before.findings if one.entity == cause.entity)
+        awaited = names.union(*victims)
         rolling = [one.object for one in repairs.steps_of(remedy) if one.object.kind in WORKLOADS]
         budget = self._budget.sparing(self._steps_to_check(cause, before) + 1)
         for pause_s in _PAUSES_S:
             look = yield from take_look(self._namespace, budget, pause_s, rolling)
             now = diagnose(Gathered(look), self._settings)
-            is_settled = look.is_complete and not repairs.unsettled(now, names)
-            if is_settled or repairs.new_flaw(before, now) or budget.left < 1:
+            is_settled = look.is_complete and not repairs.unsettled(now, awaited)
+            if is_settled or repairs.new_flaw(before, now, names) or budget.left < 1:
                 break
         return now
 
@@ -124,7 +126,7 @@ class Mitigation:
 
     def _steps_to_check(self, cause: Cause, before: Diagnosis) -> int:
         first = before.gathered
-        steps = 1 + max(1, len(log_steps(first.look, self._settings.kubernetes)))
+        steps = 1 + max(1, steps_for_logs(first.look, self._settings.kubernetes))
         if before.rests_on_telemetry(cause):
             steps += bool(first.spans) * exports.TRACE_STEPS
             steps += bool(first.points) * exports.METRIC_STEPS

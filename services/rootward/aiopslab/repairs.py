@@ -83,10 +83,10 @@ def unsettled(seen: Diagnosis, names: Collection[str] | None = None) -> list[App
     ]
 
 
-def new_flaw(before: Diagnosis, now: Diagnosis) -> str:
-    """One that no waiting will mend."""
-    known = before.known.noticed
-    new = (one for one in now.findings if one.key not in known)
+def new_flaw(before: Diagnosis, now: Diagnosis, names: Collection[str] | None = None) -> str:
+    """In these services or in any: one that was not there, and is more than a pod being unwell."""
+    new = (one for one in now.findings if one.key not in before.known.noticed)
+    new = (one for one in new if names is None or one.entity.name in names)
     return next((one.headline for one in new if one.precedence < Precedence.UNEXPLAINED), "")
 
 
