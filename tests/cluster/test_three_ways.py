@@ -13,7 +13,9 @@ from rootward.events.telemetry import SpanKind
 from rootward.events.topics import Topic
 from rootward.events.windows import Report
 from rootward.replay.recording import Recording
+from rootward.runtime.dossiers import run_for_dossiers
 from rootward.settings.load import load
+from rootward.settings.model import Settings
 from rootward.times import LATEST, SECOND
 from tests.support.commands import comparable, eventually, rootward, running
 
@@ -27,11 +29,40 @@ def assert_comes_to(server, expected, stream):
         assert comparable(server.incidents(stream=stream)) == expected
 
 
+def assert_draws_the_same(server, stream, folder):
+    def drawn(dossiers):
+        return {
+            one["title"]: (one["charts"], [service["name"] for service in one["graph"]["services"]])
+            for one in dossiers
+        }
+
+    def served():
+        ids = [one["id"] for one in server.incidents(stream=stream)]
+        return drawn(server.http.get(f"/api/incidents/{id}").json() for id in ids)
+
+    with Recording([folder], Settings()) as files:
+        events = (event for step in files.steps("direct", time.time_ns) for event in step.events)
+        expected = drawn(run_for_dossiers(events, Settings())[1])
+    assert all(charts and names for charts, names in expected.values())
+    try:
+        eventually(lambda: served() == expected)
+    finally:
+        assert served() == expected
+
+
+def shows_the_compressor_behind(status):
+    """No compressor runs, and the others have caught up with the replays."""
+    lag = {one["service"]: one["seconds"] for one in status["lag"]}
+    sources = [one["name"] for one in status["sources"]]
+    return sources == ["replays"] and lag["detector"] < lag["compressor"]
+
+
 def test_up_agrees_with_analyze(recording, tmp_path):
     folder, _, expected = recording
     with running("up", "--data", tmp_path) as server:
         stream = rootward("replay", folder, "--to", server.url).stdout.strip()
         assert_comes_to(server, expected, stream)
+        assert_draws_the_same(server, stream, folder)
 
 
 def test_kafka_agrees_with_analyze(recording, cluster):
@@ -45,6 +76,8 @@ def test_kafka_agrees_with_analyze(recording, cluster):
 
     assert_comes_to(console, expected, direct)
     assert_comes_to(console, expected, through_gateway)
+    assert_draws_the_same(console, direct, folder)
+    eventually(lambda: shows_the_compressor_behind(console.http.get("/api/status").json()))
     assert all(detector.metric(HANDLED) > 0 for detector in detectors)
     with closing(SearchStore(load(cluster.environment))) as store:
         eventually(lambda: len(store.spans(direct, 0, LATEST)) == len(made.spans))

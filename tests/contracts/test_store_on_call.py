@@ -42,7 +42,7 @@ def test_figures_are_kept_once_apart_from_metrics_and_as_long(store):
 
     assert list(stored_figures(store, LIVE, part_of("cart"), NOON, NOON + 2).rows()) == points[:2]
     assert len(store.metrics(LIVE, 0, LATEST)) == 0
-    store.expire(NOON + 25 * HOUR)
+    store.expire(NOON + 2 * DAY)  # a search server drops whole days
     assert len(stored_figures(store, LIVE, part_of("cart"), 0, LATEST)) == 0
 
 

@@ -21,8 +21,7 @@ SchemaOf = Callable[[Any], Json]
 
 _ABOUT = (
     "`rootward up` serves all of this on one port. On Kafka, the gateway serves Sending data, and "
-    "the console the rest. Times are ISO 8601, in UTC. Replies may gain fields, and enumerations "
-    "values. An empty query parameter is the same as none."
+    "the console the rest. Times are ISO 8601, in UTC. Replies may gain fields and values."
 )
 _ERRORS = {
     400: "The request is malformed; `message` says how.",

@@ -24,6 +24,8 @@ class Words(NamedTuple):
 
 def phrase(schema: Json) -> list[Words]:
     """Such as: list of Cause, or null."""
+    if "prefixItems" in schema:
+        return [Words("["), *_joined(schema["prefixItems"], ", "), Words("]")]
     shown = {
         key: value for key, value in schema.items() if key in _BOUNDS and value not in (None, "")
     }
@@ -38,8 +40,6 @@ def _kind(schema: Json) -> list[Words]:
         return _joined(choices, " or ")
     if values := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
         return [Words(" | ".join(map(json.dumps, values)))]
-    if "prefixItems" in schema:
-        return [Words("["), *_joined(schema["prefixItems"], ", "), Words("]")]
     if "items" in schema:
         return [Words("list of "), *phrase(schema["items"])]
     if isinstance(values := schema.get("additionalProperties"), dict):
