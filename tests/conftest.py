@@ -28,6 +28,7 @@ STACK_FIXTURES = {
     "kubernetes",
     "prometheus",
     "postgres",
+    "chromium",
 }
 
 

@@ -109,11 +109,11 @@ def _label(name: str) -> str:
 def _note(service: Json) -> str:
     rate, errors, p95_s = service["rate"], service["error_rate"], service["p95_s"]
     parts = [
-        rate is not None and quantity(float(f"{rate:.2g}"), "1/s"),
-        p95_s is not None and quantity(float(f"{p95_s:.2g}"), "s"),
-        errors and errors >= 0.005 and f"{errors:.0%} fail",
+        "" if rate is None else quantity(float(f"{rate:.2g}"), "1/s"),
+        "" if p95_s is None else quantity(float(f"{p95_s:.2g}"), "s"),
+        f"{errors:.0%} fail" if errors and errors > 0.005 else "",
     ]
-    return " ".join(filter(None, parts)) or ("external" if service["external"] else "no traces")
+    return ", ".join(filter(None, parts)) or ("external" if service["external"] else "no traces")
 
 
 def _width(service: Json) -> int:

@@ -58,7 +58,7 @@ def _environment() -> Environment:
     )
     environment.filters.update({one.__name__: one for one in (*_FILTERS, fingerprint)})
     environment.globals.update({one.__name__: one for one in (*_FUNCTIONS, asset, worst_first)})
-    environment.globals["frame"] = chart_layout
+    environment.globals["frames"] = chart_layout
     environment.tests["web_address"] = words.is_web_address
     return environment
 

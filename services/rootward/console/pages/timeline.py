@@ -6,6 +6,8 @@ from typing import NamedTuple
 from rootward.console.pages import words
 from rootward.console.pages.words import Json
 
+_LONGEST_GIST = 200
+
 
 class Entry(NamedTuple):
     time: str
@@ -72,9 +74,16 @@ def _inquiry(incident: Json) -> Iterator[Entry]:
     for probe in reversed(incident.get("probes", [])):
         for step in probe["steps"]:
             outcome = "" if step["outcome"] == "ok" else f" ({step['outcome']})"
-            first, _, rest = step["text"].strip().partition("\n")
-            detail = step["raw"] if step["raw"].strip() not in ("", step["text"].strip()) else rest
-            yield Entry(probe["time"], "probe", f"{step['title']}{outcome}: {first}", detail)
+            text = step["text"].strip()
+            quotes = [
+                f"{one['count']:,} of {one['total']:,} lines say {one['text']}"
+                for one in step["quotes"]
+            ]
+            gist = [*quotes, text][0].partition("\n")[0][:_LONGEST_GIST]
+            detail = "\n\n".join(
+                one for one in dict.fromkeys([text, step["raw"].strip()]) if one != gist
+            )
+            yield Entry(probe["time"], "probe", f"{step['title']}{outcome}: {gist}", detail.strip())
     for call in reversed(incident.get("model_calls", [])):
         said = f"failed: {call['error']}" if call["error"] else "answered"
         text = f"{call['model']}, asked by the {call['caller']}, {said}"

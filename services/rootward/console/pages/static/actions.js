@@ -2,6 +2,7 @@
 "use strict";
 {
   const PATIENCE_MS = 30000;
+  const LINGER_MS = 5000;
   const ANSWER_TRIES = 60;
   const busy = new WeakSet();
 
@@ -56,9 +57,10 @@
       else say("bad", `It is not known whether that arrived (${error.message}). Check before you try again.`);
       reply.scrollIntoView({ block: "nearest" });
     }
-    busy.delete(form);
-    // A form that is only a button is about to go, and would take the keyboard's place with it.
+    // A form that is only a button is about to go. A double click must not send it twice, and it
+    // must not take the keyboard's place with it.
     const isPassing = !form.querySelector("label, [aria-pressed]");
+    setTimeout(() => busy.delete(form), isPassing && reply.matches(".good") ? LINGER_MS : 0);
     if (isPassing && form.contains(document.activeElement)) reply.focus({ preventScroll: true });
     document.dispatchEvent(new CustomEvent("rootward:changed"));
   });
