@@ -13,12 +13,6 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_mib: 400
-  # Data that arrives more than windows.lateness_s (10) after it was made is stored, but not
-  # analysed. SDKs use up to 5 s of that, so hold nothing for long, and do not sample by tail.
-  batch:
-    timeout: 1s
-    send_batch_size: 2048
-    send_batch_max_size: 4096
 
 exporters:
   # Older Collectors know it as otlphttp.
@@ -27,6 +21,10 @@ exporters:
     headers:
       Authorization: Bearer ${env:ROOTWARD_INGEST_TOKEN}
     compression: gzip
+    # Data that arrives more than windows.lateness_s (10) after it was made is stored, but not
+    # analysed. SDKs use up to 5 s of that, so hold nothing for long.
+    sending_queue:
+      batch: {flush_timeout: 1s, sizer: items, min_size: 2048, max_size: 4096}
     retry_on_failure:
       initial_interval: 1s
 
@@ -34,7 +32,7 @@ service:
   pipelines:
     traces: &to-rootward
       receivers: [otlp]
-      processors: [memory_limiter, batch]
+      processors: [memory_limiter]
       exporters: [otlp_http/rootward]
     logs: *to-rootward
     metrics: *to-rootward

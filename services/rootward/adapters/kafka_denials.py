@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from confluent_kafka import KafkaError, TopicCollection
-from confluent_kafka.admin import AclOperation, AdminClient
+from confluent_kafka.admin import AdminClient
 
 from rootward.settings.model import KafkaSettings
 
@@ -38,5 +38,5 @@ def denied(
             yield name
             continue
         allowed = reply.result().authorized_operations  # none at all if the broker does not tell
-        if allowed and AclOperation[operation.upper()] not in allowed:
+        if allowed and operation.upper() not in (one.name for one in allowed):
             yield name
