@@ -12,7 +12,7 @@ help:
 	@echo 'make bench-repair how many it repairs by itself'
 	@echo 'make bench-aiopslab  how many the AIOpsLab agent finds and mitigates'
 	@echo 'make test         the tests that need no server'
-	@echo 'make test-stack   the tests on real Kafka, search servers and Kubernetes, and of the packaging'
+	@echo 'make test-stack   the tests on real Kafka, search servers, Kubernetes and Chromium, and of the packaging'
 	@echo 'make lint         style, types and import layers'
 	@echo 'make format       format the code'
 	@echo 'make constraints  pin the newest versions that pyproject.toml allows'

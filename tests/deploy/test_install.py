@@ -50,7 +50,9 @@ def test_an_installation_diagnoses_a_file(source, tmp_path, pytestconfig, monkey
     run(*pip, "install", *options, source(checkout, tmp_path), cwd=tmp_path)
     write_spans(tmp_path / "spans.csv")
 
-    printed = run(programs / "rootward", "analyze", "spans.csv", "--json", cwd=tmp_path)
+    analyze = "analyze", "spans.csv", "--json", "--html", "incident.html"
+    printed = run(programs / "rootward", *analyze, cwd=tmp_path)
 
     (incident,) = json.loads(printed)["incidents"]
     assert incident["causes"][0]["entity"]["name"] == "cart"
+    assert incident["title"] in (tmp_path / "incident.html").read_text(encoding="utf-8")
