@@ -147,3 +147,29 @@ def test_the_file_of_analyze_is_styled_under_its_own_policy(page, tmp_path):
     page.goto(file.as_uri())
     expect(page.locator(".answer")).to_have_css("display", "grid")
     check_at_both_widths_in_both_themes(page)
+
+
+def test_it_says_when_the_session_has_ended_and_leads_back(page, tmp_path):
+    with pages.console(tmp_path, token="sesame") as console:
+        page.goto(f"{console.url}/map")
+        page.get_by_label("Token").fill("sesame")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="Service map")).to_be_visible()
+        page.context.clear_cookies()
+        page.get_by_role("link", name="Sign in again").click()
+        expect(page.locator("[name=next]")).to_have_value("/map")
+
+
+@pytest.mark.parametrize(
+    ("flaw", "html"),
+    [
+        ("scrolls sideways", '<p style="width: 400px">wide</p>'),
+        ("faint", '<p style="color: #888">grey</p>'),
+        ("no label", "<input>"),
+        ("planted", "<planted></planted>"),
+    ],
+)
+def test_the_check_of_a_page_notices_a_flaw(page, flaw, html):
+    page.set_content(f'<!doctype html><body style="background: #fff">{html}')
+    with pytest.raises(AssertionError, match=flaw):
+        check_at_both_widths_in_both_themes(page)

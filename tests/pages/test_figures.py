@@ -8,7 +8,7 @@ import pytest
 
 from rootward.console.pages import chart_layout, words
 from rootward.console.pages.chart_layout import TILE
-from rootward.console.pages.map_layout import BOX_HEIGHT, lay_out
+from rootward.console.pages.map_layout import BOX_HEIGHT, MOST_BOXES, lay_out
 
 
 def graph_of(calls, alone=()):
@@ -77,6 +77,16 @@ def test_the_fault_is_marked_along_its_path_to_the_first_cause():
     assert roles == {"web": "affected", "api": "affected", "db": "cause", "cache": ""}
     faulty = {tuple(arrow.call.values()) for arrow in drawn.arrows if arrow.is_faulty}
     assert faulty == {("web", "api"), ("api", "db")}
+
+
+def test_a_huge_map_keeps_the_cause_however_quiet_it_is():
+    graph = tangle(7, MOST_BOXES + 50)
+    quiet = graph["services"][-1]
+    quiet["rate"] = None
+    cause = {"entity": {"kind": "service", "name": quiet["name"]}}
+    drawn = lay_out(graph, [{"causes": [cause], "affected": [], "fault_tree": []}])
+    assert len(drawn.boxes) == MOST_BOXES
+    assert [box.service for box in drawn.boxes if box.role] == [quiet]
 
 
 def time(second):

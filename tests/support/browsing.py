@@ -39,7 +39,8 @@ def check_at_both_widths_in_both_themes(page):
         page.set_viewport_size(size)
         for theme in "dark", "light":
             page.emulate_media(color_scheme=theme)
-            assert page.evaluate(_FLAWS) == [], (page.url, size, theme)
+            flaws = page.evaluate(_FLAWS)
+            assert not flaws, (flaws, page.url, size, theme)
 
 
 def tab_to(page, target):

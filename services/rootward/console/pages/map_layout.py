@@ -13,6 +13,7 @@ _ROW, _LANE, _GAP, _MARGIN, _PADDING = 54, 12, 52, 12, 10
 # Of a monospace font at the sizes in console.css, so that no text needs measuring.
 _NAME_LETTER, _NOTE_LETTER = 7.9, 6.7
 _LONGEST_LABEL = 28
+MOST_BOXES = 120  # more can be neither read nor drawn every few seconds
 _LEAST_WIDTH = 720  # of the rows of services that call nothing
 
 
@@ -42,13 +43,18 @@ class Map(NamedTuple):
 
 def lay_out(graph: Json, incidents: Sequence[Json]) -> Map:
     """Marks the first cause of each incident, the path down to it, and who suffers."""
-    services = {one["name"]: one for one in graph["services"]}
+    roles, faulty = _marks(incidents)
+
+    def importance(service: Json) -> tuple[bool, bool, float]:
+        return roles.get(service["name"]) == "cause", service["name"] in roles, service["rate"] or 0
+
+    drawn = sorted(graph["services"], key=importance, reverse=True)[:MOST_BOXES]
+    services = {one["name"]: one for one in drawn}
     calls = {
         (one["caller"], one["callee"]): one
         for one in graph["calls"]
         if one["caller"] != one["callee"] and {one["caller"], one["callee"]} <= services.keys()
     }
-    roles, faulty = _marks(incidents)
     layers = arrange(calls, _ROW, _LANE)
     widths = [
         max((_width(services[slot.name]) for slot in slots if not slot.is_lane), default=0)

@@ -9,7 +9,8 @@ from rootward.console.pages.timeline import changes_of, timeline
 from rootward.console.pages.words import Json
 
 # Markup, and what GitHub would make a link, mention or formula of.
-_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!$@]|:(?=//|\w+:)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
+_SPECIAL = re.compile(r"[\\`*\[\]<>&|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def postmortem(incident: Json) -> str:
@@ -34,7 +35,8 @@ def postmortem(incident: Json) -> str:
 
 def _text(text: str) -> str:
     """On one line, so that it can neither end its block nor begin another."""
-    return _SPECIAL.sub(r"\\\g<0>", " ".join(words.visible(text).split()))
+    line = _SPECIAL.sub(r"\\\g<0>", " ".join(words.visible(text).split()))
+    return _NUMBERED.sub(r"\1\\\2", line)
 
 
 def _code(text: str, language: str = "text") -> str:
