@@ -1,7 +1,13 @@
-"""A few faults on real pods, against `rootward up`. `make bench-lab` runs them all."""
+"""A few faults on real pods, against `rootward up` and then against the AIOpsLab agent.
+
+`make bench-lab` and `make bench-aiopslab` run them all. The tests share one lab, in this order.
+"""
+
+from contextlib import contextmanager
 
 import pytest
 
+from benchmarks import aiopslab
 from benchmarks import lab_trials as trials
 from deploy.lab import launch
 from deploy.lab.commands import wait_until
@@ -39,6 +45,16 @@ def test_a_healthy_shop_has_no_incident(lab):
     assert trials.incidents(lab) == []
 
 
+def test_the_aiopslab_agent_detects_nothing_in_a_healthy_shop(lab):
+    def says_no():
+        session = aiopslab.ask(lab, "detection")
+        tables = {name for name, _, answer in session.steps if answer.count("\n") > 1}
+        return session.solution == ["No"] and {"read_traces", "read_metrics"} <= tables
+
+    # Until there is telemetry; and a busy machine may really slow the shop for a while.
+    assert wait_until(says_no, 180, every_s=5)
+
+
 @pytest.mark.parametrize("name", ["cluster-admin", "wrong-target-port", "out-of-memory"])
 def test_a_fault_is_named_first(lab, name):
     fault = CATALOGUE[name]
@@ -49,3 +65,43 @@ def test_a_fault_is_named_first(lab, name):
 
     assert harm.result().harm, harm.result().text
     assert seen.verdict.kind_right, (seen.answers, lab.processes.output("rootward")[-2000:])
+
+
+@contextmanager
+def suffering(lab, name):
+    fault = CATALOGUE[name]
+    fault.inject(lab.shop)
+    try:
+        assert fault.wait_for_harm(lab.shop).harm
+        yield fault
+    finally:
+        fault.revert(lab.shop)
+
+
+def assert_the_agent_diagnoses(lab, service, fault_type):
+    assert aiopslab.ask(lab, "detection").solution == ["Yes"]
+    assert aiopslab.ask(lab, "localization").solution == [[service]]
+    classed = {"system_level": "Virtualization", "fault_type": fault_type}
+    assert aiopslab.ask(lab, "analysis").solution == [classed]
+
+
+def test_the_aiopslab_agent_diagnoses_a_wrong_port(lab):
+    with suffering(lab, "wrong-target-port") as fault:
+        assert_the_agent_diagnoses(lab, "payments", "Misconfiguration")
+    assert not fault.wait_for_health(lab.shop).harm
+
+
+def test_the_aiopslab_agent_diagnoses_and_mitigates_zero_replicas(lab, caplog):
+    caplog.set_level("INFO", "rootward.aiopslab")
+    with suffering(lab, "zero-replicas") as fault:
+        assert_the_agent_diagnoses(lab, "cart", "Operation Error")
+
+        aiopslab.ask(lab, "mitigation")
+        if "undoing" in caplog.text:  # rightly, if a busy machine made another pod unready
+            aiopslab.ask(lab, "mitigation")
+
+        after = fault.wait_for_health(lab.shop)
+        assert not after.harm, after.text
+        assert "kept: " in caplog.text
+        # `rootward up` only proposes here, and stamps whatever it writes.
+        assert "rootward/action" not in lab.shop.kubectl("get", "deployment/cart", "-o=json")
