@@ -68,7 +68,9 @@ class Case:
             summarizer = Summarizer(DEFAULT.settings, 0, 1)
             self.summaries = _through(summarizer, self._telemetry(recording))
         self.reports = {
-            one.settings.detection.method: _through(Detector(one.settings, 0, 1), self.summaries)
+            one.settings.detection.method: _through(
+                Detector(one.settings, 0, 1, draws=False), self.summaries
+            )
             for one in (DEFAULT, GRAPHRCA)
         }
         self._default_incidents: dict[int | None, list[Incident]] = {}
@@ -90,7 +92,7 @@ class Case:
         self, reports: Iterable[Report], settings: Settings, at_ns: int | None
     ) -> list[Incident]:
         focus = [] if at_ns is None else [Focus(STREAM, at_ns)]
-        revisions = _through(Observer(settings), [*focus, *self._alerts, *reports])
+        revisions = _through(Observer(settings, draws=False), [*focus, *self._alerts, *reports])
         return most_severe_first(list({one.id: one for one in revisions}.values()))
 
     def _telemetry(self, recording: Recording) -> Iterator[object]:

@@ -128,6 +128,7 @@ def with_restarts(events, settings):
         for topic, _, event, _ in route(queue.popleft(), lambda _: 1):
             if isinstance(event, Incident):
                 yield event
+            if topic not in handlers:
                 continue
             queue += handlers[topic].handle(event, 0)
             if topic != SUMMARIZER.topic:

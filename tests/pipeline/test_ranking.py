@@ -104,7 +104,7 @@ def test_two_errors_at_a_given_time_convict_nobody():
 
 def judged(reports, said):
     """The incidents, when someone gives their verdict on each as it resolves."""
-    observer, incidents = Observer(Settings()), {}
+    observer, incidents = Observer(Settings(), draws=False), {}
     for report in reports:
         for one in observer.handle(report, 0):
             incidents[one.id] = one
