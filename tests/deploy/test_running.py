@@ -88,9 +88,6 @@ def start_rootward(native, users, search):
     for name in SERVICES:
         native.start(name, **users.of(name), **stored, **(actions if name == "executor" else {}))
     native.wait_for(SERVICES, "/readyz")
-    # Every group that may be joined is, so none of those grants is spare.
-    granted = {one.name for one in users.granted if one.restype.name == "GROUP"}
-    eventually(lambda: users.groups() == granted - {f"{users.prefix}."})
 
 
 def start_browsing(native):
@@ -172,6 +169,9 @@ def test_an_alert_from_prometheus_is_diagnosed_and_the_approved_repair_is_made(
     users = Users(*native_kafka)
     prometheus = native.start_monitoring(programs[0] / "prometheus")
     start_rootward(native, users, elasticsearch)
+    # Every group that may be joined is, so none of those grants is spare.
+    granted = {one.name for one in users.granted if one.restype.name == "GROUP"}
+    eventually(lambda: users.groups() == granted - {f"{users.prefix}."})
     start_browsing(native)
     eventually(lambda: len(native.ask("console", "/api/graph").json()["services"]) >= 2)
     eventually(lambda: prometheus.query("sum(http_server_request_duration_seconds_count) > 200"))
