@@ -11,8 +11,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from rootward.errors import BadInput, TooLarge, Unavailable
+from rootward.gateway import items
 from rootward.settings.model import MEBIBYTE, GatewaySettings
 from rootward.web.errors import UnsupportedMedia
+
+_BYTES_PER_VALUE = 8
 
 
 class Lane:
@@ -69,10 +72,20 @@ def decompressed(request: Request, body: bytes, settings: GatewaySettings) -> by
     return plain.getvalue()
 
 
-def parsed_json(body: bytes) -> object:
+def parsed_json(body: bytes, settings: GatewaySettings) -> object:
+    # Parsed, "{}," takes 25 times its size. Real telemetry has a dozen bytes for each such mark.
+    largest = max(settings.max_body_bytes, settings.max_decompressed_bytes, MEBIBYTE)
+    most = largest // _BYTES_PER_VALUE
+    if len(body) > most and sum(map(body.count, (b"{", b"[", b","))) > most:
+        raise TooLarge(
+            f"the body has more than {most:,} JSON values; "
+            "send smaller batches, or raise gateway.max_decompressed_bytes"
+        )
     try:
-        return json.loads(body)
+        document = json.loads(body)
     except ValueError as error:
         raise BadInput(f"the body is not JSON: {error}") from error
     except RecursionError as error:
-        raise BadInput("the body's JSON is nested too deeply") from error
+        raise BadInput("the body's JSON is nested too deeply; flatten its values") from error
+    items.check_json(document)
+    return document

@@ -13,7 +13,7 @@ from rootward.events.telemetry import LIVE, Batch
 from rootward.formats import alerts, otlp, zipkin
 from rootward.formats.decoded import Decoded
 from rootward.formats.otlp import Signal
-from rootward.gateway import replays, signature
+from rootward.gateway import items, replays, signature
 from rootward.gateway.bodies import decompressed, parsed_json
 from rootward.gateway.replies import accepted, explain, otlp_reply
 from rootward.settings.model import GatewaySettings
@@ -42,16 +42,17 @@ class Intake:
             raise UnsupportedMedia(f"Content-Type must be {PROTOBUF} or application/json")
         body, now = decompressed(request, body, self.settings), self.now_ns()
         if protobuf:
+            items.check_protobuf(signal, body)
             decoded = otlp.read_protobuf(signal, body, now)
         else:
-            decoded = otlp.read_json(parsed_json(body or b"{}"), now, signal=signal)
+            decoded = otlp.read_json(parsed_json(body or b"{}", self.settings), now, signal=signal)
         self._publish_live(route, decoded, now)
         return otlp_reply(signal, decoded.rejected, protobuf)
 
     def zipkin(self, route: str, request: Request, body: bytes) -> Response:
         if media_type(request) in (PROTOBUF, "application/x-thrift"):
             raise UnsupportedMedia("only Zipkin's v2 JSON is read; set the reporter's encoding")
-        decoded = zipkin.read(parsed_json(decompressed(request, body, self.settings)))
+        decoded = zipkin.read(self._json(request, body))
         count = self._publish_live(route, decoded, self.now_ns())
         if decoded.rejected and not count:
             # Zipkin has no partial success, and reporters look only at the status.
@@ -62,12 +63,15 @@ class Intake:
         now = self.now_ns()
         if needs_signature(request):
             signature.verify(request.headers, body, self.settings, now)
-        events = alerts.read(parsed_json(decompressed(request, body, self.settings)), LIVE, now)
+        events = alerts.read(self._json(request, body), LIVE, now)
         return accepted(self._publish(route, events), status=200)
 
     def replay(self, route: str, request: Request, body: bytes) -> Response:
         events = replays.read(decompressed(request, body, self.settings), self.now_ns())
         return accepted(self._publish(route, events))
+
+    def _json(self, request: Request, body: bytes) -> object:
+        return parsed_json(decompressed(request, body, self.settings), self.settings)
 
     def _publish_live(self, route: str, decoded: Decoded, now: int) -> int:
         count = self._publish(route, [Batch.of(LIVE, table, now) for table in decoded.tables])

@@ -8,6 +8,7 @@ from rootward.events import codec
 from rootward.events.alerts import Alert
 from rootward.events.cluster import ClusterUpdate
 from rootward.events.telemetry import LIVE, Batch, Watermark
+from rootward.gateway.items import check_counts
 
 Event = Batch | Watermark | Alert | ClusterUpdate
 
@@ -17,7 +18,10 @@ _STREAM = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 def read(body: bytes, now_ns: int) -> list[Event]:
     """All of the body's events or none, stamped with this gateway's clock, not the sender's."""
     decoder = codec.Decoder([Batch, Watermark, Alert, ClusterUpdate])
-    return [_arrived(decoder.decode(payload), now_ns) for payload in codec.unframe(body)]
+    check_counts(1 for _ in codec.unframe(body))
+    events = [_arrived(decoder.decode(payload), now_ns) for payload in codec.unframe(body)]
+    check_counts(len(event.rows) for event in events if isinstance(event, Batch))
+    return events
 
 
 def _arrived(event: Event, now_ns: int) -> Event:
