@@ -28,7 +28,7 @@ def switch(before, after, when=0):
     return lambda second: before if second < when else after
 
 
-def health_at(second, services, pods, alerts, findings):
+def health_at(second, services, pods, alerts, findings, gap=lambda _: 0):
     through = second - 15 - (second - 15) % 10
 
     def service(name, served):
@@ -42,13 +42,16 @@ def health_at(second, services, pods, alerts, findings):
         [WorkloadHealth(API, digest, 1, *pods(second))],
         [alert for seen, alert in alerts if second >= seen],
         findings(second),
+        gap(second),
     )
 
 
-def judged(api, pods=lambda _: (1, False), alerts=(), cured=None, since=-60, **callers):
+def judged(
+    api, pods=lambda _: (1, False), alerts=(), cured=None, since=-60, gap=lambda _: 0, **callers
+):
     """The first verdict that is not to wait, and its second. `cured` is of the plan's finding."""
     cures = [] if cured is None else ["cause"]
-    world = {"api": api, **callers}, pods, alerts, switch(cures, [] if cured else cures, 1)
+    world = {"api": api, **callers}, pods, alerts, switch(cures, [] if cured else cures, 1), gap
     plan = Plan("live", "plan", "inc", START, "", [Restart(API, "u", "")], "api", [], at(since))
     run = PlanRun(replace(plan, cures=cures), Phase.WATCHING, START, START, symptoms=cures)
     edit = Edit(API, "stamp", "u", "old", "1", {IMAGE: "a"}, {IMAGE: "b"}, {IMAGE: "b"}, "u", "new")
@@ -67,6 +70,17 @@ def test_a_good_fix_is_committed_after_two_fresh_windows():
     verdict, second = judged(switch((100, 60, 0.05), WELL))
     assert (verdict.call, verdict.recovered, second) == (Call.COMMIT, True, 45)
     assert (verdict.before, verdict.after) == (0.35, 0)
+
+
+def test_a_gap_of_rootwards_own_is_waited_out_and_not_taken_for_silence():
+    api = lambda second: (100, 60, 0.05) if second < 0 else WELL if second >= 60 else (0, 0, 0)  # noqa: E731
+    assert judged(api)[0].call is Call.USELESS
+    assert judged(api, gap=switch(0, at(60), 10))[0].recovered
+
+
+def test_a_gap_that_never_ends_puts_off_the_verdict_only_for_so_long():
+    verdict, second = judged(lambda _: (100, 60, 0.05), gap=lambda second: at(second + 50))
+    assert (verdict.call, second) == (Call.USELESS, 215)
 
 
 def test_a_fault_that_telemetry_shows_only_after_the_write_counts_as_before():

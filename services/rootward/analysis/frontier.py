@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from rootward.events.gaps import Gaps
 from rootward.events.windows import Progress
 from rootward.times import LATEST
 
@@ -14,6 +15,7 @@ class Frontier:
 
     latest: dict[str, Progress] = field(default_factory=dict)
     promised: dict[str, int] = field(default_factory=dict)
+    gaps: Gaps = field(default_factory=Gaps)  # of all senders
 
     def admit(self, progress: Progress) -> int | None:
         """Returns the time from which the part's windows are new, or None for a redelivery."""
@@ -21,6 +23,9 @@ class Frontier:
         if sender in self.latest and _order(progress) <= _order(self.latest[sender]):
             return None
         new_from_ns = self.promised.get(sender, 0)
+        self.gaps = self.gaps.since(self.through_ns)
+        for service, until_ns in progress.gaps.until_ns.items():
+            self.gaps.note(service, until_ns)
         self.latest[sender] = progress
         if progress.part == progress.parts - 1:
             self.promised[sender] = progress.through_ns

@@ -10,6 +10,7 @@ from math import log
 
 from rootward.analysis.topology import Topology
 from rootward.events.alerts import Severity
+from rootward.events.gaps import Gaps
 from rootward.events.windows import ServiceReport, Signal, SignalKind
 from rootward.settings.model import DetectionSettings
 from rootward.times import nanoseconds
@@ -64,7 +65,11 @@ class Pulses:
     by_service: dict[str, dict[str, Pulse]] = field(default_factory=dict)
 
     def observe(
-        self, reports: Mapping[str, ServiceReport], topology: Topology, settings: DetectionSettings
+        self,
+        reports: Mapping[str, ServiceReport],
+        topology: Topology,
+        settings: DetectionSettings,
+        gaps: Gaps,
     ) -> None:
         """Takes all the reports of one window."""
         window_ns = next(iter(reports.values())).window_ns
@@ -88,11 +93,13 @@ class Pulses:
             own = self.by_service[name] = {
                 key: known.get(key) or Pulse() for key in ("", *service.callees)
             }
+            if gaps.covers(name, window_ns):
+                continue
             if name in called or not service.begins_traces:
                 own[""].beat(window_ns, report.requests, attempts[name], settings)
             elif others := begun - report.roots:  # an entry point is held to the other ones
                 own[""].beat(window_ns, report.requests, others, settings)
-            for callee in service.callees:
+            for callee in (one for one in service.callees if not gaps.covers(one, window_ns)):
                 # A request that failed has a reason to leave a call out.
                 succeeded = report.requests - report.failures
                 own[callee].beat(window_ns, report.calls.get(callee, 0), succeeded, settings)

@@ -48,7 +48,8 @@ class Detector(Handler):
             del self._open[event.stream]
             self._baselines.pop(event.stream, None)
             self._ended.add(event.stream)
-        progress = Progress(self._partition, self._partitions, through_ns, final)
+        gaps = waiting.frontier.gaps.since(0)
+        progress = Progress(self._partition, self._partitions, through_ns, final, gaps=gaps)
         return [Report(event.stream, progress, services)]
 
     def state(self) -> Mapping[str, object]:
@@ -99,7 +100,9 @@ class Detector(Handler):
             known = baselines.get(service)
             if known is None or known.last_ns < window_ns - _FORGOTTEN_AFTER_NS:
                 known = baselines[service] = ServiceBaselines(waiting.stream, service, window_ns)
-            reports.append(self._detector.report(known, window_ns, tallies[key], points[key]))
+            whole = not waiting.frontier.gaps.covers(service, window_ns)
+            report = self._detector.report(known, window_ns, tallies[key], points[key], whole)
+            reports.append(report)
         for service, known in list(baselines.items()):
             if known.last_ns < through_ns - _FORGOTTEN_AFTER_NS:
                 del baselines[service]

@@ -30,12 +30,19 @@ class ServiceDetector:
         self._logins = LoginWatch(settings)
 
     def report(
-        self, known: ServiceBaselines, window_ns: int, tallies: list[Tally], points: list[Metric]
+        self,
+        known: ServiceBaselines,
+        window_ns: int,
+        tallies: list[Tally],
+        points: list[Metric],
+        is_whole: bool = True,
     ) -> ServiceReport:
         """Moves `known` on by this window."""
         window = Window(
             window_ns, tallies, known.callees, self._starting(known, window_ns, tallies)
         )
+        if not is_whole:
+            window.excuse_missing_steps()
         for placement in sorted({(one.instance, one.node, one.namespace) for one in points}):
             window.place(*placement)
         known.has_spans |= window.has_spans

@@ -43,6 +43,8 @@ class SubjectWatch:
         if window.samples and known.first_ns is None:
             known.first_ns = now_ns
         warm_ns = (known.first_ns or 0) + nanoseconds(settings.warm_up_s)
+        if _LOGS in window.samples:
+            _forget_what_lacked_logs(known)
         for subject, sample in self._samples(known, window):
             key = "\t".join(subject)
             if subject.kind not in self._rules or not sample.total:
@@ -140,6 +142,16 @@ class SubjectWatch:
             faint=rule.is_faint(shift, track.recent[-1] if track.recent else Sample(0)),
             series=series_id(tracked.kind, tracked.name, tracked.step),
         )
+
+
+def _forget_what_lacked_logs(known: ServiceBaselines) -> None:
+    """Or it would be believed as soon as the logs are back."""
+    for tracked in known.subjects.values():
+        if (track := tracked.track).shifts and _lacks_logs(known, tracked):
+            stopped_ns = known.subjects["\t".join(_LOGS)].track.last_ns
+            if all(shift.since_ns >= stopped_ns for shift in track.shifts.values()):
+                track.recent = [one for one in track.recent if one.window_ns < stopped_ns]
+                track.shifts = {}
 
 
 def _lacks_logs(known: ServiceBaselines, tracked: TrackedSubject) -> bool:

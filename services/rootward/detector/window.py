@@ -75,6 +75,13 @@ class Window:
         if node:
             self.nodes[instance] = node
 
+    def excuse_missing_steps(self) -> None:
+        self.samples = {
+            subject: sample
+            for subject, sample in self.samples.items()
+            if subject.kind is not SignalKind.ENDS_EARLY
+        }
+
     def _add_span(self, tally: Tally) -> None:
         self.has_spans = True
         match tally.measure:

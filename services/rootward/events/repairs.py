@@ -62,6 +62,7 @@ class Health:
 
     Telemetry is complete up to `through_ns`. The cluster was last judged at `cluster_ns`, which is
     0 if none is watched. `findings` are the keys of the harmful ones in the scope at that moment.
+    Before `gap_ns`, Rootward's own trouble may have kept telemetry from being counted.
     """
 
     stream: str
@@ -73,6 +74,7 @@ class Health:
     workloads: list[WorkloadHealth] = field(default_factory=list)
     alerts: list[Firing] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    gap_ns: int = 0
 
 
 class Choice(StrEnum):

@@ -181,6 +181,7 @@ class Watermark:
     """A source's promise that it has sent everything older than `time_ns`.
 
     `sent_ns` is the wall clock, by which a dead source expires. `final` ends the stream.
+    `refused_ns` is when it last turned telemetry away, if ever.
     """
 
     stream: str
@@ -188,3 +189,4 @@ class Watermark:
     time_ns: int
     sent_ns: int
     final: bool = False
+    refused_ns: int = 0

@@ -6,6 +6,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from rootward.events.alerts import Severity
+from rootward.events.gaps import Gaps
 from rootward.events.table import Int64, Table, Text, UInt8
 from rootward.events.telemetry import Metrics
 
@@ -23,6 +24,7 @@ class Progress:
     final: bool = False
     part: int = 0
     parts: int = 1
+    gaps: Gaps = field(default_factory=Gaps)
 
 
 class Measure(IntEnum):

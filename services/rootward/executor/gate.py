@@ -127,8 +127,14 @@ def _watched_s(step: Applied, health: Health, rules: Rules) -> float:
     if not step.settled_ns or 0 < health.cluster_ns < step.settled_ns:
         return 0
     if is_traced(health) or is_traced(step.baseline.health):
-        return (health.through_ns - _aligned(step.settled_ns, rules)) / SECOND
+        return (health.through_ns - _watched_from_ns(step, health, rules)) / SECOND
     return ((health.cluster_ns or health.time_ns) - step.settled_ns) / SECOND
+
+
+def _watched_from_ns(step: Applied, health: Health, rules: Rules) -> int:
+    """A gap of Rootward's own would look like silence, so the watch begins again after it."""
+    latest_ns = step.settled_ns + nanoseconds(rules.repair.patience_s)
+    return _aligned(max(step.settled_ns, min(health.gap_ns, latest_ns)), rules)
 
 
 def _aligned(time_ns: int, rules: Rules) -> int:
@@ -201,7 +207,7 @@ def _compare(
     run: PlanRun, step: Applied, health: Health, rules: Rules, with_services: bool
 ) -> Comparison:
     """Health since the last step settled, beside that before `step`."""
-    since_ns, then = _aligned(run.stack[-1].settled_ns, rules), step.baseline.health
+    since_ns, then = _watched_from_ns(run.stack[-1], health, rules), step.baseline.health
     middle_ns = (max(since_ns, oldest_ns(health, rules)) + health.through_ns) // 2
     was_bad, is_bad, unwell, harms, is_unsure = 0, 0, list[str](), list[str](), False
     for service in _services(step, health) if with_services else []:

@@ -132,7 +132,7 @@ class Timeline:
         if detection.method == "graphrca":
             fresh = state.graphrca.observe(reports, state.standing, self._settings)
         elif SignalKind.SILENCE not in detection.disabled_signals:
-            state.pulses.observe(reports, state.topology, detection)
+            state.pulses.observe(reports, state.topology, detection, state.frontier.gaps)
             # Where spans have no status, only its signals show that a caller is failing.
             everything = chain.from_iterable((state.standing | fresh).values())
             failing = {signal.service for signal in everything if signal.kind in ERRORS}

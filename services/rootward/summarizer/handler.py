@@ -13,8 +13,9 @@ from rootward.events.telemetry import LIVE, Batch, Logs, Metrics, Spans, Telemet
 from rootward.events.windows import Progress, Summary
 from rootward.settings.model import Settings
 from rootward.summarizer.buffer import Buffer
+from rootward.summarizer.intake import Intake
 from rootward.summarizer.tally import Closing, tally
-from rootward.times import HOUR, SECOND, nanoseconds
+from rootward.times import HOUR, LATEST, SECOND, nanoseconds
 
 # Live data from further ahead than this has a wrong clock, and would sit in the buffer for good.
 _FURTHEST_AHEAD_NS = 120 * SECOND
@@ -27,6 +28,7 @@ class StreamClock:
 
     closed_ns: int = 0
     sources: dict[str, Watermark] = field(default_factory=dict)
+    intake: Intake = field(default_factory=Intake)
 
 
 @dataclass
@@ -49,7 +51,10 @@ class Summarizer(Handler):
 
     def handle(self, event: object, offset: int) -> list[Summary]:
         if isinstance(event, Batch):
-            self.counts.update(self._buffer(event, offset))
+            left_out = self._buffer(event, offset)
+            self.counts.update(left_out)
+            if any(left_out.values()) and (clock := self._state.clocks.get(event.stream)):
+                clock.intake.miss(event, LATEST if "shed_rows" in left_out else clock.closed_ns)
         elif isinstance(event, Watermark) and event.stream not in self._state.ended:
             return [*self._advance(event), *self._end_abandoned(event.sent_ns)]
         return []
@@ -87,6 +92,7 @@ class Summarizer(Handler):
 
     def _advance(self, watermark: Watermark) -> list[Summary]:
         clock = self._state.clocks.setdefault(watermark.stream, StreamClock())
+        clock.intake.hear(watermark, clock.sources, self._windows)
         heard_since = watermark.sent_ns - nanoseconds(self._windows.source_expiry_s)
         clock.sources = {
             source: last for source, last in clock.sources.items() if last.sent_ns >= heard_since
@@ -127,7 +133,9 @@ class Summarizer(Handler):
         # Moving on first means that windows which cannot be summed up do not block the next.
         clock.closed_ns = through_ns
         buffer.release(through_ns, reach.back_ns)
-        progress = Progress(self._partition, self._partitions, through_ns, final)
+        gaps = clock.intake.gaps
+        clock.intake.gaps = gaps.since(through_ns)
+        progress = Progress(self._partition, self._partitions, through_ns, final, gaps=gaps)
         return Summary(stream, progress, tally(spans, logs, closing, reach), metrics)
 
 

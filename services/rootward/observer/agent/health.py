@@ -82,6 +82,7 @@ def health_of(plan: Plan, state: StreamState, cluster: Cluster, settings: Settin
             if one.firing and one.kind is AlertKind.FAULT and one.service in scope
         ],
         [key for key, one in state.cluster.harmful.items() if is_within(one.name, one.namespace)],
+        state.frontier.gaps.of_all_ns,
     )
 
 
