@@ -4,6 +4,8 @@
 class RootwardError(Exception):
     """The message names the cause and the remedy."""
 
+    exit_status = 2
+
 
 class BadInput(RootwardError):
     """A file, request, argument or setting cannot be used. Trying again will not help."""
@@ -15,6 +17,8 @@ class TooLarge(BadInput):
 
 class Unavailable(RootwardError):
     """A server or the disk cannot do the work now. Trying again later may help."""
+
+    exit_status = 1
 
 
 class IncompatibleData(RootwardError):

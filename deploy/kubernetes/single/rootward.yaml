@@ -19,6 +19,7 @@ spec:
             - configMapRef: {name: settings}
             - secretRef: {name: settings, optional: true}
           env:
+            - {name: ROOTWARD_LOG_FORMAT, value: json}
             - name: ROOTWARD_TOKEN
               valueFrom: {secretKeyRef: {name: rootward, key: ROOTWARD_TOKEN}}
             - name: ROOTWARD_INGEST_TOKEN

@@ -164,8 +164,7 @@ def _may_exist(file: Path) -> bool:
 
 def _report(entry: AuditEntry) -> None:
     level = logging.ERROR if entry.stage is Stage.STUCK else logging.INFO
-    log.log(
-        level, "plan %r of %r is %s: %r", entry.plan_id, entry.incident_id, entry.stage, entry.text
-    )
+    about = {"plan": entry.plan_id, "incident": entry.incident_id, "stage": entry.stage.value}
+    log.log(level, "plan %s of %s is %s: %s", *about.values(), entry.text, extra=about)
     if not entry.stage.is_passing:
         _REPAIRS.labels(entry.stage.value).inc()

@@ -13,6 +13,7 @@ from rootward.errors import IncompatibleData, RootwardError, Unavailable
 from rootward.events.codec import Undecodable
 from rootward.events.plumbing import Checkpoint, DeadLetter
 from rootward.runtime.checkpoints import Checkpoints, Save
+from rootward.runtime.milestones import Milestones
 from rootward.runtime.services import Service
 from rootward.settings.model import Settings
 
@@ -44,6 +45,7 @@ class Worker:
         # Where reading must go on; None if only the group's commit knows.
         self.next_offset = last.reread_from if last else None
         self._handled = self._saved = last.offset if last else -1
+        self._milestones = Milestones()
         self._interval_s = settings.windows.length_s
         self._saved_at = time.monotonic()
 
@@ -65,12 +67,14 @@ class Worker:
         name = self._service.name
         try:
             event = self._decoder.decode(delivery.payload)
-            messages = self._publisher.messages(self._handler.handle(event, delivery.offset))
+            events = self._handler.handle(event, delivery.offset)
+            messages = self._publisher.messages(events)
         except (Unavailable, IncompatibleData):
             raise  # not this event's fault
         except Exception as error:
             return self._dead_letter(delivery, error)
         _HANDLED.labels(name).inc()
+        self._milestones.note(events)
         for what, number in self._handler.counts.items():
             _LEFT_OUT.labels(name, what).inc(number)
         self._handler.counts.clear()

@@ -43,6 +43,15 @@ class GatewaySettings(Section):
     )
 
 
+class LogSettings(Section):
+    format: Literal["json", "text"] | None = Field(
+        default=None, description="Of Rootward's own log. Otherwise JSON for `run`, text for `up`."
+    )
+    level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="The least that is logged."
+    )
+
+
 class KafkaSettings(Section):
     bootstrap_servers: str = Field(
         default="127.0.0.1:9092", description="Brokers, comma-separated."
@@ -274,6 +283,7 @@ class Settings(Section):
         default=None, description="Can send data and nothing else."
     )
     timezone: str = Field(default="UTC", description="Zone of times in files that name none.")
+    log: LogSettings = LogSettings()
     gateway: GatewaySettings = GatewaySettings()
     kafka: KafkaSettings = KafkaSettings()
     search: SearchSettings = SearchSettings()

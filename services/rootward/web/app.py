@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 from rootward.errors import RootwardError
 from rootward.settings.model import Settings
 from rootward.web.access import Access, Guard, allow
+from rootward.web.counting import Counting
 from rootward.web.errors import Refuse, response_for
 
 Check = Callable[[], str | None]
@@ -35,6 +36,7 @@ def create_app(
         app.include_router(router)
     routes = [route for router in routers for route in router.routes]
     app.add_middleware(Guard, settings=settings, routes=routes, refuse=refuse)
+    app.add_middleware(Counting)
 
     @app.exception_handler(RootwardError)
     @app.exception_handler(HTTPException)
