@@ -45,7 +45,7 @@ def topic_name(settings: KafkaSettings, topic: Topic) -> str:
     return f"{settings.prefix}.{topic.value}"
 
 
-def _client_config(settings: KafkaSettings) -> dict[str, Any]:
+def client_config(settings: KafkaSettings) -> dict[str, Any]:
     password = settings.sasl_password
     protocol = "SSL" if settings.tls else "PLAINTEXT"
     config = {
@@ -78,7 +78,7 @@ class KafkaBus:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._kafka = settings, settings.kafka
         self._last_problem, self._may_not_write = "", False
-        self._config: dict[str, Any] = _client_config(settings.kafka) | {
+        self._config: dict[str, Any] = client_config(settings.kafka) | {
             "error_cb": self._note_problem
         }
         self._partitions: dict[Topic, int] = {}

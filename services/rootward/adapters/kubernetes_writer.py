@@ -49,20 +49,24 @@ class KubernetesWriter:
 
 
 def writer_for(settings: RepairSettings) -> KubernetesWriter | None:
-    """Never as whoever kubectl would be. Raises BadInput, and contacts no cluster."""
+    """Raises BadInput, and contacts no cluster."""
+    is_allowed = settings.kubeconfig or settings.pod_identity
+    return KubernetesWriter(identity_for(settings)) if is_allowed else None
+
+
+def identity_for(settings: RepairSettings) -> Api:
+    """Never whoever kubectl would be."""
     if settings.kubeconfig:
         try:
-            return KubernetesWriter(Api(settings.kubeconfig))
+            return Api(settings.kubeconfig)
         except BadInput as error:
             raise BadInput(f"repair.kubeconfig: {str(error).partition('; ')[0]}") from None
-    if not settings.pod_identity:
-        return None
     if not has_pod_identity():
         raise BadInput(
             "repair.pod_identity is set, but this is not a pod with a ServiceAccount's token;"
             " set repair.kubeconfig instead"
         )
-    return KubernetesWriter(Api())
+    return Api()
 
 
 def _path(ref: Ref, name: str = "") -> str:

@@ -81,6 +81,18 @@ class Endpoint:
                     raise self._too_slow()
             return outcome.result()
 
+    def models(self) -> list[str] | None:
+        """Costs no tokens. None if the server has no such list. Raises Failure."""
+        try:
+            with self._client() as client:
+                return [one.id for one in client.models.list().data]
+        except openai.NotFoundError:
+            return None
+        except (AttributeError, TypeError, ValueError):
+            raise Failure("the reply is not a list of models; check llm.url") from None
+        except openai.OpenAIError as error:
+            raise self._failure(error) from None
+
     def _client(self) -> openai.OpenAI:
         http = openai.DefaultHttpxClient(
             follow_redirects=False,  # the text goes where llm.url says, and nowhere else

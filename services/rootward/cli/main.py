@@ -10,7 +10,7 @@ from math import inf
 from pathlib import Path
 
 from rootward.demo.faults import FAULTS
-from rootward.errors import RootwardError, Unavailable
+from rootward.errors import RootwardError
 
 SERVICES = (
     *("gateway", "collector", "summarizer", "detector"),
@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from rootward.cli.text import notice
 
         notice(f"rootward: {error}")
-        return 1 if isinstance(error, Unavailable) else 2
+        return error.exit_status
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as after `| head`; Python would complain once more at exit
@@ -169,6 +169,12 @@ def _parser() -> argparse.ArgumentParser:
     command("topics", "kafka:topics", "create the Kafka topics that are missing, and list them")
 
     command("notify-test", "notify:send_test", "send each receiver of notifications a test")
+    sub = command("doctor", "doctor:run", "check each connection, and say why one fails")
+    sub.add_argument(
+        "service", metavar="SERVICE", nargs="?", choices=SERVICES, help="check what this one needs"
+    )
+    sub.add_argument("--url", help="a running Rootward (default: ROOTWARD_URL, or local)")
+    sub.add_argument("--json", action="store_true", help="print JSON")
     command("config", "config:run", "print the effective settings")
     return parser
 
