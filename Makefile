@@ -3,11 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo lab bench-lab bench-repair bench-aiopslab test test-stack test-servers test-pods lint format constraints python-version
+.PHONY: help demo lab bench bench-lab bench-repair bench-aiopslab test test-stack test-servers test-pods lint format constraints python-version
 
 help:
 	@echo 'make demo         break a small shop, and watch Rootward find the cause and repair it'
 	@echo 'make lab          the shop on real Kubernetes, with faults to inject'
+	@echo 'make bench        speed and memory beside their baselines; ARGS=--help for the rows'
 	@echo 'make bench-lab    how many of those faults Rootward names; ARGS=--help for options'
 	@echo 'make bench-repair how many it repairs by itself'
 	@echo 'make bench-aiopslab  how many the AIOpsLab agent finds and mitigates'
@@ -22,6 +23,9 @@ demo: $(INSTALLED)
 
 lab: $(INSTALLED)
 	$(BIN)/python -m deploy.lab up $(ARGS)
+
+bench: $(INSTALLED)
+	@$(BIN)/python -m benchmarks.speed $(ARGS)
 
 bench-lab: $(INSTALLED)
 	$(BIN)/python -m benchmarks.lab $(ARGS)
@@ -49,6 +53,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/mypy --explicit-package-bases -p deploy.lab -m benchmarks.lab -m benchmarks.repair -m benchmarks.aiopslab
+	$(BIN)/mypy --explicit-package-bases --follow-imports=silent --untyped-calls-exclude=tests -p benchmarks.speed
 	$(BIN)/lint-imports
 
 format: $(INSTALLED)

@@ -2,11 +2,13 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, product
 from uuid import UUID
 
 USERS = 2000
+_SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+_FIELD = re.compile(r"\{(\w+)\}")
 
 _SHAPES = [
     '{ip} "{method} {url} HTTP/1.1" {status} {n} {ms}',
@@ -48,9 +50,21 @@ SHAPES = _SHAPES + [" ".join(words) for words in product(_SUBJECTS, _VERBS, _OBJ
 def lines(count: int, seed: int) -> Iterator[str]:
     """Shapes are as uneven as in real logs: the nth is 1/n as frequent as the first."""
     rng = random.Random(seed)
+    fill = filler(rng)
+    weights = list(accumulate(1 / rank for rank in range(1, len(SHAPES) + 1)))
+    for _ in range(count):
+        yield fill(*rng.choices(SHAPES, cum_weights=weights))
+
+
+def word(rng: random.Random) -> str:
+    """One of millions, and with no digit by which a mask could tell that it is a variable."""
+    return "".join(rng.choices(_SYLLABLES, k=rng.randrange(3, 5)))
+
+
+def filler(rng: random.Random) -> Callable[[str], str]:
+    """Gives a shape new values each time."""
     number, pick = rng.randrange, rng.choice
-    syllables = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
-    users = ["".join(rng.choices(syllables, k=number(3, 5))) for _ in range(USERS)]
+    users = [word(rng) for _ in range(USERS)]
     folders = ["data", "cache", "spool", "archive", "tmp", "uploads"]
 
     def ip() -> str:
@@ -59,7 +73,7 @@ def lines(count: int, seed: int) -> Iterator[str]:
     def hexadecimal(digits: int) -> str:
         return f"{rng.getrandbits(4 * digits):0{digits}x}"
 
-    values = {
+    values: dict[str, Callable[[], object]] = {
         "n": lambda: number(10 ** number(1, 9)),
         "small": lambda: number(64),
         "port": lambda: number(1024, 65536),
@@ -82,8 +96,4 @@ def lines(count: int, seed: int) -> Iterator[str]:
         "errno": lambda: pick([104, 110, 111]),
         "ora": lambda: pick(["00060", "00600", "01555"]),
     }
-    weights = list(accumulate(1 / rank for rank in range(1, len(SHAPES) + 1)))
-    field = re.compile(r"\{(\w+)\}")
-    for _ in range(count):
-        (shape,) = rng.choices(SHAPES, cum_weights=weights)
-        yield field.sub(lambda name: str(values[name[1]]()), shape)
+    return lambda shape: _FIELD.sub(lambda name: str(values[name[1]]()), shape)
