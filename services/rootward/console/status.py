@@ -34,7 +34,6 @@ STAGES = [
     Stage(Reader("executor", Topic.ACTIONS), "repairs and decisions wait", is_optional=True),
     Stage(Reader("notifier", Topic.INCIDENTS), "notifications come late", is_optional=True),
 ]
-_BEHIND_S = 60.0
 _LATE_AFTER, _SILENT_AFTER = 2, 5  # usual pauses
 _LEAST_PAUSE_NS = 30 * SECOND
 _EXECUTOR_GONE_NS = 180 * SECOND
@@ -90,7 +89,7 @@ def judge_lags(lags: list[Lag], settings: Settings) -> Finding:
         if name == "summarizer":
             usual_s += windows.length_s + windows.lateness_s + windows.skew_s + windows.trace_s
         seconds = round(lag.seconds, 1)
-        is_behind = seconds > usual_s + _BEHIND_S
+        is_behind = seconds > usual_s + windows.behind_s
         shown.append(
             {"service": name, "messages": lag.messages, "seconds": seconds, "behind": is_behind}
         )

@@ -165,6 +165,9 @@ class WindowSettings(Section):
     source_expiry_s: float = Field(
         default=30, gt=0, description="A silent gateway stops holding windows open after this long."
     )
+    behind_s: float = Field(
+        default=60, gt=0, description="Lag beyond the usual at which a service is shown as behind."
+    )
     max_buffered_rows: int = Field(
         default=2_000_000,
         gt=0,
