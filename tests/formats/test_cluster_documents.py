@@ -7,6 +7,8 @@ import yaml
 from rootward.events.codec import encode
 from rootward.events.objects import Ref
 from rootward.formats.cluster.manifests import declared_in
+from rootward.formats.cluster.yaml_documents import yaml_documents
+from rootward.formats.decoded import Rejection
 from tests.support.files import read_content
 from tests.support.kubectl import DUMP, MANIFEST, POD_REF, Look, listed, observed, written
 
@@ -27,9 +29,12 @@ BARE = [{"metadata": one["metadata"]} for one in (A, B)]
         indent(yaml.dump_all([A, B]), "    "),
         "$ kubectl get svc -o yaml\n" + yaml.dump_all([A, B]),
         "# kubectl get svc -o json\n" + listed(A, B),
+        "// saved today\n" + listed(A, B),
+        yaml.dump_all([A, B]).replace(" ", "\xa0"),
+        yaml.dump_all([A, B]).replace("name:", "\x1b[36mname\x1b[0m:"),
         listed(A, B, observed("Widget", "c"), observed("Service", "d", apiVersion="x.example/v1")),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_the_ways_to_print_two_objects(tmp_path, text):
     look = Look(tmp_path, text)
@@ -67,8 +72,9 @@ TOWER = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range
         ('kind: Pod\nb: "{{ .Values.b }}"\n', "line 17: is a template; render it first"),
         ("a: b\n", "is no Kubernetes object: it has no kind"),
         ("kind: Pod\nmetadata: 3\n", "is a Pod without metadata.name"),
+        ("kind: pod\n", "has the kind pod, which Kubernetes spells Pod"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_document_costs_no_other(tmp_path, bad, problem):
     look = Look(tmp_path, f"{MANIFEST}---\n{bad}---\n{MANIFEST.replace('cart', 'pay')}")
@@ -76,6 +82,24 @@ def test_a_bad_document_costs_no_other(tmp_path, bad, problem):
     (said,) = look.problems
     assert problem in said
     assert "hush" not in said
+
+
+def test_aliases_are_counted_over_the_whole_file():
+    document = "".join(BOMB.splitlines(keepends=True)[:16])
+    refused = [isinstance(one, Rejection) for one in yaml_documents(f"---\n{document}" * 4)]
+    assert (refused[0], refused[-1]) == (False, True)
+
+
+@pytest.mark.parametrize("value", ["b", "|\n    - b\n\n    - c", '"b\n- c"'])
+def test_a_long_list_is_loaded_in_batches_to_the_same_value(monkeypatch, value):
+    monkeypatch.setattr("rootward.formats.cluster.yaml_documents._BATCH_CHARACTERS", 4)
+    text = "apiVersion: v1\nitems:\n" + f"- n: 1\n  a: {value}\n" * 3 + "kind: List\n"
+    assert [one.value for one in yaml_documents(text)] == [yaml.safe_load(text)]
+
+
+def test_a_whole_number_may_be_written_as_a_float(tmp_path):
+    look = Look(tmp_path, listed(observed("Deployment", "a", spec={"replicas": 3.0})))
+    assert look.only("Deployment").desired == 3
 
 
 def test_json_that_is_too_deep_is_refused(tmp_path):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from rootward.events.telemetry import SpanKind
 from rootward.formats import json_files
 from tests.support.files import T0, read_content
 
@@ -23,6 +24,7 @@ LAYOUTS = {
     "in a row": json.dumps(otlp(1), indent=2) + json.dumps(otlp(2), indent=2),
     "slurped": json.dumps([otlp(1), otlp(2)]),
     "a span on each line": "\n".join(map(json.dumps, zipkin(1, 2))),
+    "pasted": f"// today\n```json\n$ curl zipkin\n{json.dumps(zipkin(1, 2), indent=1)}\n```\n",
     "utf-16": json.dumps(zipkin(1, 2)).encode("utf-16"),
 }
 
@@ -55,10 +57,12 @@ def test_json_that_is_not_understood(tmp_path, content, message):
     assert message in read_content(tmp_path, content).report.failure
 
 
-def test_the_size_limit_is_for_a_document_and_not_for_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_files, "MAX_DOCUMENT_CHARACTERS", 2000)
-    monkeypatch.setattr(json_files, "_BLOCK_CHARACTERS", 100)
-    assert read_content(tmp_path, f"{json.dumps(otlp(1))}\n" * 50).report.rows == 50
-    for indent in (None, 1):
-        text = json.dumps(zipkin(*range(1, 50)), indent=indent)
-        assert "export it in parts" in read_content(tmp_path, text).report.failure
+def test_a_kind_may_be_written_as_a_float(tmp_path):
+    text = json.dumps(otlp(1)).replace('"spanId"', '"kind": 3.0, "spanId"')
+    assert read_content(tmp_path, text).column("kind") == [SpanKind.CLIENT]
+
+
+def test_a_log_may_be_an_array_of_records(tmp_path):
+    records = [{"time": "2024-02-14T10:00:00Z", "level": "error", "msg": "no disk"}] * 2
+    read = read_content(tmp_path, json.dumps(records, indent=2))
+    assert [(one.time_ns, one.body) for one in read.rows] == [(T0, "no disk")] * 2

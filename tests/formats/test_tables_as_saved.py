@@ -13,6 +13,8 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    "no-break spaces": CLEAN.replace(",", ",\xa0"),
+    "quoted": "".join('"' + row.replace(",", '","') + '"\n' for row in CLEAN.splitlines()),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", ", "),
     "decimal comma": CLEAN.replace(",", ";").replace(".", ",").replace("1234,", "1.234,"),
@@ -53,6 +55,10 @@ def test_same_rows(tmp_path, content):
         "Wed, 14 Feb 2024 10:00:00 GMT",
         "Feb 14, 2024 @ 10:00:00.000",
         "20240214100000",
+        "2024-02-14 11:00:00 CET",
+        "2024-02-14 12:00:00 GMT+2",
+        "Wed Feb 14 02:00:00 PST 2024",
+        "Wed Feb 14 2024 11:00:00 GMT+0100 (Central European Standard Time)",
     ],
 )
 def test_spellings_of_a_time(tmp_path, cell):
@@ -74,6 +80,18 @@ def test_the_zone_is_only_for_times_that_name_none(tmp_path):
     assert (
         read_content(tmp_path, text, zone=ZoneInfo("Europe/Berlin")).column("time_ns") == [T0] * 2
     )
+
+
+@pytest.mark.parametrize("name", ["Time (CET)", "time_cet", "Time [UTC+1]", "Date (Europe/Rome)"])
+def test_the_header_may_name_the_zone(tmp_path, name):
+    read = read_content(tmp_path, f"{name},value\n2024-02-14 11:00:00,1\n")
+    assert read.column("time_ns") == [T0]
+
+
+def test_a_name_of_several_zones_needs_the_setting(tmp_path):
+    text = "time,value\n2024-02-14 04:00:00 CST,1\n"
+    assert "may have one of several zones; set timezone" in read_content(tmp_path, text).problems[0]
+    assert read_content(tmp_path, text, zone=ZoneInfo("America/Chicago")).column("time_ns") == [T0]
 
 
 @pytest.mark.parametrize("cell", ["9999-01-01T00:00:00Z", "2024-02-30 10:00:00", "now", "17", ""])

@@ -1,5 +1,8 @@
 """Reads a file made by a test, and gives back plain rows."""
 
+import io
+import tarfile
+import zipfile
 from datetime import UTC
 from typing import NamedTuple
 
@@ -47,3 +50,21 @@ def read_content(folder, content, name="cart.csv", zone=UTC):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_paths(path, zone=zone)
+
+
+def tar_of(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def zip_of(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

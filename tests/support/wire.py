@@ -84,19 +84,19 @@ def rows(decoded):
     return [row for table in decoded.tables for row in table.rows()]
 
 
-_AWKWARD = [None, True, "", "\ud800", "²", "NaN", "9" * 5000, -1, 2**63, 2**64, 10**400, 1e308]
+AWKWARD = [None, True, "", "\ud800", "²", "NaN", "9" * 5000, -1, 2**63, 2**64, 10**400, 1e308]
 _JSON = st.recursive(
-    st.sampled_from(_AWKWARD) | st.integers() | st.floats() | st.text(max_size=8),
+    st.sampled_from(AWKWARD) | st.integers() | st.floats() | st.text(max_size=8),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner),
     max_leaves=3,
 )
 
 
-def _places(node):
+def places(node):
     keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
     for key in keys:
         yield node, key
-        yield from _places(node[key])
+        yield from places(node[key])
 
 
 @st.composite
@@ -104,7 +104,7 @@ def damaged(draw, document):
     """The document with a few of its parts, or all of it, removed or replaced by any JSON."""
     holder = [copy.deepcopy(document)]
     for _ in range(draw(st.integers(1, 3))):
-        parent, key = draw(st.sampled_from(list(_places(holder))))
+        parent, key = draw(st.sampled_from(list(places(holder))))
         if parent is not holder and draw(st.integers(0, 5)) == 5:
             del parent[key]
         else:
@@ -115,9 +115,9 @@ def damaged(draw, document):
 def each_part_awkward(document):
     """The document once for each of its parts and each awkward value in that part's place."""
     holder = [copy.deepcopy(document)]
-    for parent, key in list(_places(holder)):
+    for parent, key in list(places(holder)):
         original = parent[key]
-        for parent[key] in [*_AWKWARD, float("inf"), [], {}, [[]], [None], {"\ud800": {}}]:
+        for parent[key] in [*AWKWARD, float("inf"), [], {}, [[]], [None], {"\ud800": {}}]:
             yield holder[0]
         parent[key] = original
 

@@ -13,8 +13,9 @@ from collections import Counter, deque
 from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
-from rootward.errors import Unavailable
+from rootward.errors import BadInput, Unavailable
 
 _TRACEFS = (Path("/sys/kernel/tracing"), Path("/sys/kernel/debug/tracing"))
 # The mount is private to bpftrace, and ends with it.
@@ -83,6 +84,26 @@ def program(networks: Collection[int]) -> str:
     return _PROGRAM.replace("WATCHED", " || ".join(f"$net == {one:d}" for one in sorted(networks)))
 
 
+class Message(NamedTuple):
+    is_attached: bool
+    totals: dict[tuple[Event, int], int]
+
+
+def message_in(line: str) -> Message:
+    """Raises BadInput for a line that is not the program's, and so a complaint of bpftrace's."""
+    try:
+        message = json.loads(line)
+        maps = message["data"] if message["type"] == "map" else {}
+        totals = {
+            (event, int(network)): int(total)
+            for event in Event
+            for network, total in maps.get(event, {}).items()
+        }
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise BadInput("not a message of the program") from None
+    return Message(message["type"] == "printf", totals)
+
+
 class Tracer:
     """One bpftrace process."""
 
@@ -144,20 +165,16 @@ class Tracer:
         with self._process.stdout as lines:
             for line in filter(None, map(str.strip, lines)):
                 try:
-                    self._note(json.loads(line))
-                except (ValueError, LookupError, TypeError, AttributeError):
+                    message = message_in(line)
+                except BadInput:
                     if line.strip("~"):  # not the underlining of a quoted line
                         self._complaints.append(line[:300])
-
-    def _note(self, message: dict[str, dict[str, dict[str, int]]]) -> None:
-        kind = str(message["type"])
-        if kind == "printf":
-            self._attached.set()
-        elif kind == "map":
-            with self._lock:
-                for event in Event:
-                    for network, total in message["data"].get(event, {}).items():
-                        self._totals[event, int(network)] = int(total)
+                    continue
+                if message.is_attached:
+                    self._attached.set()
+                with self._lock:
+                    for key, total in message.totals.items():
+                        self._totals[key] = total
 
 
 def _has_tracefs() -> bool:

@@ -11,6 +11,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
+from io import SEEK_END
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -20,6 +21,10 @@ from rootward.errors import BadInput, TooLarge, Unavailable
 MAX_DEPTH = 6  # a .tar.gz is two layers
 MAX_UNPACKED_BYTES = 16 * 2**30  # from one file on disk, over all its layers
 MAX_MEMBERS = 100_000
+# Logs shrink up to some 200 times. Past this, waiting for 16 GiB would only fill the disk.
+MAX_RATIO = 500
+ANY_RATIO_BYTES = 256 * 2**20
+MAX_INDEX_BYTES = 32 * 2**20
 _IN_MEMORY_BYTES = 16 * 2**20
 _BLOCK_BYTES = 2**16
 
@@ -28,7 +33,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\xfd7zXZ\x00",): lzma.open,
     tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
 }
-# zipfile raises RuntimeError for a password, and ValueError for names and offsets that are wrong.
+# zipfile raises RuntimeError for an unknown method, and ValueError for wrong names and offsets.
 _DAMAGE = (
     OSError,
     EOFError,
@@ -102,12 +107,33 @@ def _damaged(error: Exception) -> str:
     return f"cannot be unpacked to its end ({_why(error)}); copy or pack it again"
 
 
+def _check_count(files: int) -> None:
+    if files > MAX_MEMBERS:
+        raise TooLarge(f"holds more than {MAX_MEMBERS:,} files")
+
+
+class _Guarded:
+    """zipfile reads its index in one piece, and tarfile a long name, whatever size is claimed."""
+
+    def __init__(self, data: IO[bytes]) -> None:
+        self._data = data
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._data, name)
+
+    def read(self, size: int = -1) -> bytes:
+        if size > MAX_INDEX_BYTES:
+            raise TooLarge(f"has more than {MAX_INDEX_BYTES // 2**20} MiB of file names")
+        return self._data.read(size)
+
+
 class _Unpacker:
     """Opens one file on disk, and counts all that comes out of it against the limits."""
 
     def __init__(self) -> None:
         self._bytes = 0
         self._members = 0
+        self._most_bytes = MAX_UNPACKED_BYTES
 
     def file(self, name: str, data: IO[bytes]) -> Iterator[Member | Unreadable]:
         try:
@@ -118,6 +144,9 @@ class _Unpacker:
     def _open(
         self, name: str, data: IO[bytes], depth: int, damage: str = ""
     ) -> Iterator[Member | Unreadable]:
+        if depth == 0:
+            plausible = max(data.seek(0, SEEK_END) * MAX_RATIO, ANY_RATIO_BYTES)
+            self._most_bytes = min(plausible, MAX_UNPACKED_BYTES)
         data.seek(0)
         start = data.read(512)
         data.seek(0)
@@ -142,8 +171,7 @@ class _Unpacker:
     def _copy(self, name: str, source: Any, depth: int) -> Iterator[Member | Unreadable]:
         """Readers need to seek, and whatever precedes damage is still worth reading."""
         self._members += 1
-        if self._members > MAX_MEMBERS:
-            raise TooLarge(f"holds more than {MAX_MEMBERS:,} files")
+        _check_count(self._members)
         damage = ""
         with SpooledTemporaryFile(_IN_MEMORY_BYTES) as copy:
             try:
@@ -157,6 +185,8 @@ class _Unpacker:
         self._bytes += len(block)
         if self._bytes > MAX_UNPACKED_BYTES:
             raise TooLarge(f"unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GiB")
+        if self._bytes > self._most_bytes:
+            raise TooLarge(f"unpacks to more than {MAX_RATIO} times its size")
         try:
             copy.write(block)
         except OSError as error:
@@ -176,14 +206,15 @@ def _parts(name: str, data: IO[bytes], start: bytes) -> _Parts | None:
         if start.startswith(magic):
             return iter([(name, decompress(data))])
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _zip_parts(name, data)
+        return _zip_parts(name, _Guarded(data))
     if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
-        return _tar_parts(name, data)
+        return _tar_parts(name, _Guarded(data))
     return None
 
 
-def _zip_parts(name: str, data: IO[bytes]) -> _Parts:
+def _zip_parts(name: str, data: Any) -> _Parts:
     with zipfile.ZipFile(data) as archive:
+        _check_count(len(archive.infolist()))
         if "[Content_Types].xml" in archive.namelist():
             yield name, "is an Office document; save the sheet as CSV"
             return
@@ -201,14 +232,13 @@ def _zip_parts(name: str, data: IO[bytes]) -> _Parts:
                 yield label, _damaged(error)
 
 
-def _tar_parts(name: str, data: IO[bytes]) -> _Parts:
+def _tar_parts(name: str, data: Any) -> _Parts:
     with tarfile.open(fileobj=data, mode="r:") as archive:
         files = []
         damage = None
         try:
-            for count, entry in enumerate(archive):
-                if count > MAX_MEMBERS:
-                    raise TooLarge(f"holds more than {MAX_MEMBERS:,} files")
+            for count, entry in enumerate(archive, 1):
+                _check_count(count)
                 if entry.isfile() and not _is_litter(entry.name):
                     files.append(entry)
         except _DAMAGE as error:

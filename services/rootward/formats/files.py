@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import Path
 
-from rootward.errors import BadInput
+from rootward.errors import BadInput, TooLarge
 from rootward.events.alerts import Alert
 from rootward.formats import archives
 from rootward.formats.cluster.reader import read_cluster
@@ -86,6 +86,8 @@ def _recognise(file: TextFile, zone: tzinfo) -> Reading:
         try:
             if reading := reader(file, zone):
                 return reading
+        except TooLarge:
+            raise
         except BadInput as error:
             near_miss = near_miss or error
     raise near_miss or BadInput(f"is not understood; expected {EXPECTED}")

@@ -16,14 +16,17 @@ from rootward.formats.text import TextFile
 # A document is parsed whole, which takes several times its size in memory.
 MAX_DOCUMENT_CHARACTERS = 2**29
 _BLOCK_CHARACTERS = 2**18
+_UNMEASURED_CHARACTERS = 2**24
 _DOCUMENTS_TRIED = 20
 _EXPECTED = (
     "OTLP (resourceSpans, resourceLogs or resourceMetrics), Jaeger traces, Zipkin v2 spans, "
     "or a Grafana or Alertmanager webhook"
 )
+# Pasting brings along a Markdown fence, a comment or a prompt.
+_BETWEEN = re.compile(r"(?:[\s\ufeff\x1e]++|(?:```|//|#|\$ )[^\n]*+)*+")
 # Also on the second line, since `tail` cuts the first. A log line may begin with "[" too.
-_BEGINNING = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+[\[{\]])|[^\n]*+\n\{"')
-_BETWEEN = re.compile(r"[\s\ufeff\x1e]*")
+_BEGINNING = re.compile(_BETWEEN.pattern + r'(?:\{\s*+["}]|\[\s*+[\[{\]])|[^\n]*+\n\{"')
+_AT_MARGIN = re.compile(r"\n[^ \t\n]")
 # After an error: the lines that are indented or close a bracket belong to the same document.
 _CONTINUATION = re.compile(r"(?:[ \t}\]][^\n]*+\n?|\n)*+")
 _DECODER = json.JSONDecoder()
@@ -129,14 +132,37 @@ def json_documents(text: IO[str]) -> Iterator[Document | Rejection]:
 def _more(text: IO[str], held: int) -> str:
     """Whole lines. The amount grows quickly, since a long document is parsed anew each time."""
     room = MAX_DOCUMENT_CHARACTERS - held
+    if 15 * held > _UNMEASURED_CHARACTERS:
+        _measure_ahead(text, room)
     more = text.read(max(min(max(_BLOCK_CHARACTERS, 15 * held), room), 1))
-    more += text.readline(max(room - len(more), 0) + 1)
-    if len(more) > room and (room <= 0 or not more.endswith("\n")):
-        raise TooLarge(
-            f"has a JSON document of more than {MAX_DOCUMENT_CHARACTERS // 2**20} MiB; "
-            "export it in parts, or as one document on each line"
-        )
+    more += text.readline(min(_UNMEASURED_CHARACTERS, max(room - len(more), 0)))
+    if more and not more.endswith("\n"):
+        _measure_ahead(text, room - len(more))
+        more += text.readline()
+    if more and room <= 0:
+        raise _too_large()
     return more
+
+
+def _measure_ahead(text: IO[str], room: int) -> None:
+    """Refuses without holding the document, which goes on at least while lines are indented."""
+    place, last = text.tell(), ""
+    while block := text.read(_BLOCK_CHARACTERS):
+        margin = _AT_MARGIN.search(last + block)
+        room -= margin.start() if margin else len(block)
+        if room < 0:
+            raise _too_large()
+        if margin:
+            break
+        last = block[-1]
+    text.seek(place)
+
+
+def _too_large() -> TooLarge:
+    return TooLarge(
+        f"has a JSON document of more than {MAX_DOCUMENT_CHARACTERS // 2**20} MiB; "
+        "export it in parts, or as one document on each line"
+    )
 
 
 def _broken(error: Exception, buffer: str, start: int, line: int) -> Rejection:

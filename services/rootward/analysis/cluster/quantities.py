@@ -4,7 +4,9 @@ import re
 
 _BINARY = {f"{letter}i": 2.0 ** (10 * n) for n, letter in enumerate("KMGTPE", 1)}
 _DECIMAL = {letter: 1000.0**n for n, letter in enumerate("num kMGTPE", -3)}
-_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,2})?)([KMGTPE]i|[numkMGTPE])?")
+_QUANTITY = re.compile(
+    r"([+-]?(?:\d{1,30}(?:\.\d*+)?|\.\d++)(?:[eE][+-]?\d{1,2})?)([KMGTPE]i|[numkMGTPE])?"
+)
 
 
 def amount(quantity: object) -> float | None:

@@ -11,6 +11,7 @@ from rootward.formats.cluster.pasted import FRAME, is_narrowed, is_tool_message
 from rootward.formats.cluster.sighting import Sighting
 from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import Document, json_documents
+from rootward.formats.log_text import uncoloured
 
 _JSON = re.compile(r"\s*+[\[{]\s*+[\"{]")
 _JSON_VERSION = re.compile(r'"apiVersion"\s*:\s*"([^"]*)')
@@ -20,12 +21,15 @@ _KIND = re.compile(r"^ *(?:kind|items):", re.MULTILINE)
 _YAML_LINE = re.compile(r"\s|$|#|---|%|\{\{|- |[a-z]\w*:(?: |$)")
 # Half of a surrogate pair is no text. The group holds what only looks like one.
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]\w\w", re.IGNORECASE)
+# Where a no-break space comes from a web page. In a value it may be meant.
+_LAYOUT = re.compile(r'^[ \xa0-]*+(?:[\w./"-]++:[ \xa0]*+)?', re.MULTILINE)
 _FRAME_CHARACTERS = 2000
 # Other groups have kinds of the same names, such as Knative's Service.
 _GROUP = re.compile(
     r"|apps|batch|autoscaling|extensions"
     r"|(?:networking|discovery|storage|events|coordination|rbac\.authorization)\.k8s\.io"
 )
+_KINDS_IN_LOWER_CASE = {kind.lower(): kind for kind in KINDS}
 _MAX_DEPTH = 100
 
 
@@ -46,10 +50,14 @@ def looks_like_objects(head: str) -> bool:
 
 
 def _unframed(text: str) -> str:
-    """Without the prompts and warnings around it, but with as many lines."""
-    lines = text.split("\n")
+    """Without the prompts, comments and warnings around it, but with as many lines."""
+    if "\xa0" in text:
+        text = _LAYOUT.sub(lambda match: match[0].replace("\xa0", " "), text)
+    lines = (uncoloured(text) if "\x1b" in text else text).split("\n")
     for at, line in enumerate(lines):
-        if line[:1] not in ' -"' and (FRAME.match(line) or is_tool_message(line)):
+        if line[:1] not in ' -"' and (
+            line.startswith(("#", "//")) or FRAME.match(line) or is_tool_message(line)
+        ):
             lines[at] = ""
     return "\n".join(lines)
 
@@ -90,6 +98,8 @@ def _add(item: Any, sighting: Sighting, where: str) -> Iterator[Rejection]:
     kind = v.text(item, "kind")
     if not kind:
         yield Rejection(where, "is no Kubernetes object: it has no kind")
+    elif (meant := _KINDS_IN_LOWER_CASE.get(kind.lower(), kind)) != kind:
+        yield Rejection(where, f"has the kind {kind}, which Kubernetes spells {meant}")
     elif kind not in KINDS or not _GROUP.fullmatch(v.text(item, "apiVersion").rpartition("/")[0]):
         return
     elif not v.text(item, "metadata.name"):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import tzinfo
+from functools import partial
+from io import StringIO
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -25,24 +27,28 @@ _BYTES_IN_MEMORY = 2**24
 
 def pieces(file: TextFile, zone: tzinfo, notes: list[str]) -> Iterator[Piece]:
     """Also of a file that has only objects, or only logs."""
-    lines = enumerate(file.from_start(), 1)
-    held: list[str] = []
-    first = size = 0
+    lines = enumerate(_lines(file.from_start()), 1)
+    held, first = StringIO(), 0
     for number, line in lines:
         if heading := _HEADING.match(line):
-            yield from sightings("".join(held), first)
-            held, size = [], 0
+            yield from sightings(held.getvalue(), first)
+            held = StringIO()
             container, namespace, pod = heading.groups()
             origin = Origin(workload_of(pod), pod, namespace)
             with SpooledTemporaryFile(_BYTES_IN_MEMORY) as log:
                 _copy_section(lines, log)
                 yield from _log(f"{file.name}/{pod}.{container}", log, origin, zone, notes)
         elif not line.startswith(_LAST_WORDS):
-            first = first if held else number
-            held.append(line)
-            if (size := size + len(line)) > MAX_WHOLE_CHARACTERS:
+            first = first if held.tell() else number
+            if held.tell() + len(line) > MAX_WHOLE_CHARACTERS:
                 raise too_large()
-    yield from sightings("".join(held), first)
+            held.write(line)
+    yield from sightings(held.getvalue(), first)
+
+
+def _lines(text: IO[str]) -> Iterator[str]:
+    """A line past the limit comes in parts, of which the first is past it too."""
+    return iter(partial(text.readline, MAX_WHOLE_CHARACTERS + 1), "")
 
 
 def _copy_section(lines: Iterator[tuple[int, str]], log: IO[bytes]) -> None:

@@ -22,7 +22,7 @@ def text(document: Any, path: str, default: str = "") -> str:
 
 
 def optional_number(document: Any, path: str) -> int | None:
-    digits = text(document, path)
+    digits = text(document, path).removesuffix(".0")
     is_number = digits.isascii() and digits.removeprefix("-").isdecimal() and len(digits) < 19
     return int(digits) if is_number else None
 

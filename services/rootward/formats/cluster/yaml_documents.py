@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from textwrap import dedent
 
 import yaml
@@ -11,10 +12,12 @@ from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import Document
 
 MAX_DEPTH = 100
-MAX_ALIASED = 1_000_000  # values and their characters, that a document repeats through aliases
+MAX_ALIASED = 1_000_000  # values and their characters, that a file repeats through aliases
 _BORDER = re.compile(r"^(?:(?:---|\.\.\.)(?=\s|$)|apiVersion:)", re.MULTILINE)
 _TEMPLATE = re.compile(r"^[^#\n\"']*?\{\{", re.MULTILINE)
 _HELM_VALUE = re.compile(r"\{\{-? *\$?\.(?:Values|Release|Chart)\.")
+_ITEMS = re.compile(r"^items:\n(- .*+\n(?:(?:- | ).*+\n|\n)*+)", re.MULTILINE)
+_BATCH_CHARACTERS = 2**16
 _BASE: type = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -27,14 +30,16 @@ for _tag in ("timestamp", "value"):
 
 
 def yaml_documents(text: str) -> Iterator[Document | Rejection]:
+    aliased = 0
     for line, part in _parts(dedent(text) if text.lstrip("\n")[:1] == " " else text):
         # In quotes, a template's action is valid YAML.
         if (action := _HELM_VALUE.search(part)) and "resourceVersion:" not in part:
             yield _template(action, line)
             continue
         try:
-            _check_size(part)
-            value = yaml.load(part, _Loader)
+            repeated = _checked_size(part, MAX_ALIASED + len(text) - aliased)
+            aliased += repeated
+            value = yaml.load(part, _Loader) if repeated else _loaded_in_batches(part)
         except BadInput as error:
             yield Rejection(f"line {line}", str(error))
         except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
@@ -57,8 +62,23 @@ def _parts(text: str) -> Iterator[tuple[int, str]]:
     yield line, text[start:]
 
 
-def _check_size(text: str) -> None:
-    """Before loading, since the C loader overflows the stack on deep nesting."""
+def _loaded_in_batches(text: str) -> object:
+    """Loading takes 60 times the text in memory, so a long List is loaded some items at a time."""
+    if len(text) > _BATCH_CHARACTERS and (found := _ITEMS.search(text)):
+        with suppress(yaml.YAMLError, TypeError):  # then what looked like a border was in a value
+            items, (at, end) = [], found.span(1)
+            while at < end:
+                border = text.find("\n- ", at + _BATCH_CHARACTERS, end) + 1 or end
+                items += yaml.load(text[at:border], _Loader)
+                at = border
+            rest = yaml.load(text[: found.start(1)] + text[end:], _Loader)
+            if "items" in rest and rest["items"] is None:
+                return rest | {"items": items}
+    return yaml.load(text, _Loader)
+
+
+def _checked_size(text: str, most_aliased: int) -> int:
+    """How much its aliases repeat. Comes first, since deep nesting crashes the C loader."""
     anchored: dict[str, tuple[int, int]] = {}  # the size and the height of each
     opened: list[tuple[str | None, int]] = []
     deepest = [0]  # that was reached inside each that is open
@@ -83,10 +103,11 @@ def _check_size(text: str) -> None:
             repeated, height = anchored[event.anchor]
             size, aliased = size + repeated, aliased + repeated
             deepest[-1] = max(deepest[-1], len(opened) + height)
-            if aliased > MAX_ALIASED:
+            if aliased > most_aliased:
                 raise BadInput("repeats too much through aliases; write the values out")
         if deepest[-1] > MAX_DEPTH:
             raise BadInput(f"is nested more than {MAX_DEPTH} levels deep")
+    return aliased
 
 
 def _template(action: re.Match[str], line: int) -> Rejection:

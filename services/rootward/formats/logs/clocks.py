@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
 from rootward.formats.logs.stamps import (
     ANY_ORDER,
     EPOCH,
-    MONTHS,
     SPELLINGS,
     TIME_OF_DAY,
-    WEEKDAYS,
-    ZONE_NAMES,
     Spelling,
 )
+from rootward.formats.timestamps import MONTHS, WEEKDAYS, full_year, zone_of
 from rootward.times import DAY, HOUR, LATEST, MILLISECOND, SECOND, from_datetime, to_datetime
 
 # For logs that name no day. It is the same on each run, and plainly not the real one.
@@ -143,13 +141,8 @@ class Calendar:
         return minute_of
 
     def _zone_of(self, part: _Parts) -> tzinfo:
-        if offset := part["offset"].strip().replace(":", ""):
-            if offset == "Z":
-                return UTC
-            size = timedelta(hours=int(offset[1:3]), minutes=int(offset[3:] or 0))
-            return timezone(-size if offset[0] == "-" else size)
-        if (hours := ZONE_NAMES.get(part["zone"])) is not None:
-            return timezone(timedelta(hours=hours))
+        if zone := zone_of(part["offset"].strip() or part["zone"]):
+            return zone
         if part["zone"]:
             self.note(f"{part['zone']} names several zones, so the timezone setting was used")
         return self._zone
@@ -228,13 +221,9 @@ def _month(part: _Parts) -> int:
     return int(month) if month.isdigit() else MONTHS.index(month[:3].lower()) + 1
 
 
-def _full_year(text: str) -> int:
-    return int(text) + (0 if len(text) > 2 else 1900 if int(text) >= 70 else 2000)
-
-
 def _year(part: _Parts) -> int | None:
     text = part.get("year") or part.get("late_year")
-    return _full_year(text) if text else None
+    return full_year(text) if text else None
 
 
 def _date(part: _Parts, year: int) -> date:
@@ -251,4 +240,4 @@ def _is_date(part: _Parts, year: int) -> bool:
 
 def _in_order(part: _Parts, order: str) -> date:
     number = dict(zip(order, (part["a"], part["b"], part["c"]), strict=True))
-    return date(_full_year(number["y"]), int(number["m"]), int(number["d"]))
+    return date(full_year(number["y"]), int(number["m"]), int(number["d"]))

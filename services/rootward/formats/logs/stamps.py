@@ -3,35 +3,7 @@
 import re
 from typing import NamedTuple
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-# In hours. The names without a number mean different things in different countries.
-ZONE_NAMES: dict[str, float | None] = {
-    "UTC": 0,
-    "GMT": 0,
-    "WET": 0,
-    "WEST": 1,
-    "CET": 1,
-    "CEST": 2,
-    "EET": 2,
-    "EEST": 3,
-    "MSK": 3,
-    "SGT": 8,
-    "HKT": 8,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-    "EST": -5,
-    "EDT": -4,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-    **dict.fromkeys(("CST", "CDT", "IST", "BST")),
-}
+from rootward.formats.timestamps import MONTHS, WEEKDAYS, ZONE_NAMES
 
 _MONTH = rf"(?P<month>(?i:{'|'.join(MONTHS)})[a-z]{{0,6}})"
 _WEEKDAY = rf"(?:(?P<weekday>(?i:{'|'.join(WEEKDAYS)}))[a-z]{{0,6}},? )?"

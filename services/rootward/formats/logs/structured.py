@@ -73,6 +73,10 @@ def structured(line: str, number: int, calendar: Calendar) -> Record | None:
     return _record(found, number, calendar) if found else None
 
 
+def has_message(fields: dict[str, Any]) -> bool:
+    return "body" in _plan(tuple(fields))[0]
+
+
 def _flat(fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     for key, value in fields.items():
         if isinstance(value, dict) and depth:

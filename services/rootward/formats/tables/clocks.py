@@ -68,7 +68,9 @@ class TimeColumn:
         self.name = sheet.header.names[column] or "the time"
         self._column = column
         self._clock = clock  # a column with the time of day, if this one has only dates
-        self._zone = UTC if column in sheet.header.in_utc else zone
+        self._zone = sheet.header.zones.get(
+            column if clock is None else clock, sheet.header.zones.get(column, zone)
+        )
         self._day_first: bool | None = None
         self._mark = "."
         self._least = _EARLIEST_EPOCH

@@ -3,9 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, tzinfo
 from enum import Enum, auto
 from unicodedata import normalize
 
+from rootward.errors import BadInput
+from rootward.formats.timestamps import zone_named, zone_of
 from rootward.times import MILLISECOND, SECOND
 
 
@@ -89,6 +92,19 @@ _WITH_UNIT = re.compile(
     f"({'|'.join(' '.join(_NAMES[role] for role in _TIMED).split())})"
     f"(?:in)?(?:unix|epoch)?({'|'.join(TIME_UNITS)})?(utc)?"
 )
+_ZONE_SUFFIX = re.compile(
+    r"(.{0,40}(?:time|date|stamp))[ _(\[]++([\w/:+-]{1,40}+)[)\]]?", re.IGNORECASE
+)
+
+
+def _zone(mark: str) -> tzinfo | None:
+    """As in `Time (CET)`, `Time (UTC+2)` and `Time (Europe/Berlin)`."""
+    try:
+        return (
+            zone_named(mark) if "/" in mark else zone_of(re.sub(r"(?i)^(utc|gmt)\b(?=.)", "", mark))
+        )
+    except (BadInput, ValueError):
+        return None
 
 
 def _key(name: str) -> str:
@@ -99,9 +115,11 @@ class Header:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = [name.strip() for name in names]
         self.units: dict[int, int] = {}  # nanoseconds, for time columns that name their unit
-        self.in_utc: set[int] = set()
+        self.zones: dict[int, tzinfo] = {}  # for time columns that name theirs
         ranked: dict[Role, list[tuple[int, int]]] = defaultdict(list)
         for column, name in enumerate(self.names):
+            if (suffix := _ZONE_SUFFIX.fullmatch(name)) and (zone := _zone(suffix[2])):
+                name, self.zones[column] = suffix[1], zone
             # pandas writes a repeated name as time.1, and a missing one as "Unnamed: 0".
             key = _key(re.sub(r"\.\d$|^Unnamed: \d+$", "", name))
             if key not in _KNOWN and (match := _WITH_UNIT.fullmatch(key)):
@@ -109,7 +127,7 @@ class Header:
                 if match[2]:
                     self.units[column] = TIME_UNITS[match[2]]
                 if match[3]:
-                    self.in_utc.add(column)
+                    self.zones[column] = UTC
             if key in _KNOWN or not key:
                 role, rank = _KNOWN.get(key, (Role.IGNORED, -1))
                 ranked[role].append((rank, column))

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rootward.formats.tables.header import Header
-from rootward.formats.text import TextFile
+from rootward.formats.text import HEAD_CHARACTERS, TextFile
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 30
 MAX_ROW_CHARACTERS = 2**20
 _CHUNK_CHARACTERS = 2**20
 _SAMPLE_ROWS = 500
+_SAMPLE_CHUNKS = 32  # rows may be long
 _DATA = re.compile(r"\s*[-+]?\d[\d\s:.,/TZ+-]*$")
 _TIME = re.compile(r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d")
 _BLANK = " \t\xa0\ufeff-=_`"
@@ -60,7 +61,7 @@ class Sheet:
     def sample(self) -> list[Cells]:
         """The first rows, as columns. Ask for it before reading chunks."""
         rows: list[Cells] = []
-        for chunk in self.chunks(_CHUNK_CHARACTERS // 8):
+        for chunk in islice(self.chunks(_CHUNK_CHARACTERS // 8), _SAMPLE_CHUNKS):
             rows += islice(zip(*chunk.columns, strict=True), _SAMPLE_ROWS)
             if len(rows) >= _SAMPLE_ROWS:
                 break
@@ -171,9 +172,9 @@ def _read_lines(text: IO[str], characters: int) -> list[str]:
     block = text.read(characters)
     if not block:
         return []
-    *lines, last = block.split("\n")
+    *lines, last = block.replace("\xa0", " ").split("\n")  # copying a page leaves no-break spaces
     lines = [line + "\n" for line in lines]
-    last += text.readline(MAX_ROW_CHARACTERS)
+    last += text.readline(MAX_ROW_CHARACTERS).replace("\xa0", " ")
     if len(last) >= MAX_ROW_CHARACTERS:
         while last and not last.endswith("\n"):
             last = text.readline(MAX_ROW_CHARACTERS)
@@ -196,7 +197,7 @@ def _record(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int
 
 def find_sheet(file: TextFile) -> Sheet | None:
     """The table whose header is the early line with the most known names, if there is one."""
-    lines = file.head.split("\n", MAX_TITLE_LINES + 20)[: MAX_TITLE_LINES + 20]
+    lines = _first_lines(file, MAX_TITLE_LINES + 20)
     declared = re.match(r'"?sep=([^"\s]|\t)', lines[0], re.IGNORECASE)
     best, best_score = None, (0, 0)
     for separator in declared[1] if declared else SEPARATORS:
@@ -214,6 +215,15 @@ def find_sheet(file: TextFile) -> Sheet | None:
                 if _has_rows(sheet) or (at == 0 and not "".join(lines[1:]).strip()):
                     best, best_score = sheet, score
     return best
+
+
+def _first_lines(file: TextFile, count: int) -> list[str]:
+    """Whole lines. A header of thousands of series may be longer than the file's head."""
+    text, is_cut = file.head, len(file.head) == HEAD_CHARACTERS
+    if is_cut and text.count("\n") < count:
+        text = file.from_start().read(MAX_ROW_CHARACTERS)
+        is_cut = len(text) == MAX_ROW_CHARACTERS
+    return (text.rpartition("\n")[0] if is_cut else text).split("\n", count)[:count]
 
 
 def _is_data(row: list[str]) -> bool:

@@ -1,0 +1,53 @@
+"""Whatever is done to its input, a parser gives a sound result or BadInput, and never hangs.
+
+ROOTWARD_TEST_FUZZ=100 runs a hundred times as many rounds; give pytest --timeout=0 with it.
+"""
+
+import json
+import os
+import random
+
+import pytest
+
+from rootward.errors import BadInput
+from tests.fuzz.damage import damaged, stretched
+from tests.fuzz.parsers import PARSERS
+
+TIMES = int(os.environ.get("ROOTWARD_TEST_FUZZ", "1"))
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def is_read(name, content, path):
+    try:
+        PARSERS[name].read(content, path)
+    except BadInput as refusal:
+        assert str(refusal)
+        return False
+    except BaseException as error:  # a timeout too
+        error.add_note(f"{name} was given {content!r:.3000}")
+        raise
+    return True
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_every_sample_is_read_while_it_is_whole(tmp_path, name):
+    for sample in PARSERS[name].samples:
+        content = sample if isinstance(sample, str | bytes) else json.dumps(sample)
+        PARSERS[name].read(content, tmp_path / "cart.log")
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_damaged_input(tmp_path, name):
+    chance, samples = random.Random(name), PARSERS[name].samples
+    inputs = (damaged(samples[at % len(samples)], chance) for at in range(100 * TIMES))
+    assert sum(is_read(name, one, tmp_path / "cart.log") for one in inputs) > 0
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, one in PARSERS.items() if not isinstance(one.samples[0], bytes)]
+)
+def test_long_runs(tmp_path, name):
+    chance = random.Random(name)
+    for sample in chance.choices(PARSERS[name].samples, k=3 * TIMES):
+        is_read(name, stretched(sample, chance, 20_000), tmp_path / "cart.log")
