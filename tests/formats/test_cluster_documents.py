@@ -24,6 +24,7 @@ BARE = [{"metadata": one["metadata"]} for one in (A, B)]
         json.dumps({"kind": "ServiceList", "apiVersion": "v1", "items": BARE}),
         json.dumps(A, indent=2) + json.dumps(B),
         json.dumps([A, B]),
+        listed(A, B).replace('"List"', '"list"'),
         yaml.dump_all([A, None, B]),
         yaml.dump(A) + yaml.dump(B),
         indent(yaml.dump_all([A, B]), "    "),
@@ -34,7 +35,7 @@ BARE = [{"metadata": one["metadata"]} for one in (A, B)]
         yaml.dump_all([A, B]).replace("name:", "\x1b[36mname\x1b[0m:"),
         listed(A, B, observed("Widget", "c"), observed("Service", "d", apiVersion="x.example/v1")),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_the_ways_to_print_two_objects(tmp_path, text):
     look = Look(tmp_path, text)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rootward.events.telemetry import SpanKind
+from rootward.events.telemetry import Level, SpanKind
 from rootward.formats import json_files
 from tests.support.files import T0, read_content
 
@@ -63,6 +63,7 @@ def test_a_kind_may_be_written_as_a_float(tmp_path):
 
 
 def test_a_log_may_be_an_array_of_records(tmp_path):
-    records = [{"time": "2024-02-14T10:00:00Z", "level": "error", "msg": "no disk"}] * 2
+    records = [{"time": "2024-02-14T10:00:00Z", "level": 50.0, "msg": "no disk"}] * 2
     read = read_content(tmp_path, json.dumps(records, indent=2))
     assert [(one.time_ns, one.body) for one in read.rows] == [(T0, "no disk")] * 2
+    assert read.column("level") == [Level.ERROR] * 2

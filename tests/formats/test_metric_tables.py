@@ -1,5 +1,6 @@
 import pytest
 
+from rootward.analysis.meanings import Role, meaning_of
 from rootward.events.telemetry import Metric, MetricKind
 from rootward.formats.tables.series_names import split_names
 from tests.support.files import T0, T0_S, read_content
@@ -53,9 +54,44 @@ def test_the_split_comes_from_the_whole_header(entities, metrics, separator):
     assert split_names([separator.join(pair) for pair in pairs]) == pairs
 
 
-def test_metric_names_alone_are_not_split():
-    names = ["cpu_user", "cpu_system", "network_in", "network_out", "disk_in", "queue_depth"]
+@pytest.mark.parametrize("separator", [" ", ": ", " - "])
+def test_a_space_splits_a_whole_grid(separator):
+    pairs = [(entity, metric) for entity in ("cart-v2", "pay") for metric in ("cpu use", "depth")]
+    assert split_names([separator.join(pair) for pair in pairs]) == pairs
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["cpu_user", "cpu_system", "network_in", "network_out", "disk_in", "queue_depth"],
+        ["Physical Memory", "Virtual Memory"],
+        ["Disk Read", "Disk Write", "Network Read", "Network Write"],
+    ],
+)
+def test_metric_names_alone_are_not_split(names):
     assert split_names(names) == [("", name) for name in names]
+
+
+@pytest.mark.parametrize(("time", "service"), [("TIME", "api"), ("time", "API")])
+def test_a_header_in_capitals_throughout_names_services_in_lower_case(tmp_path, time, service):
+    assert read_content(tmp_path, f"{time},API_CPU\n{T0_S},1\n").column("service") == [service]
+
+
+@pytest.mark.parametrize("case", [str, str.upper, str.lower])
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        ("CpuUtilization(%)", Role.CPU_SHARE),
+        ("MemoryUsed(Mi)", Role.MEMORY),
+        ("ServerLatencyP99", Role.LATENCY),
+        ("RequestSuccessRate", Role.SUCCESS_SHARE),
+        ("NodeCpuUsage", Role.UNKNOWN),
+        ("Members", Role.UNKNOWN),
+    ],
+)
+def test_a_name_means_the_same_in_any_case(tmp_path, case, name, role):
+    (row,) = read_content(tmp_path, f"time,pod,{case(name)}\n{T0_S},db-0,1\n").rows
+    assert meaning_of(row.name, row.unit, "", False, {}).role is role
 
 
 @pytest.mark.parametrize(

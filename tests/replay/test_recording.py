@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from rootward.cli.reading import report_files
 from rootward.errors import BadInput
 from rootward.events.alerts import Alert
 from rootward.events.codec import encode
@@ -128,3 +129,12 @@ def test_nothing_readable_names_each_file(tmp_path):
 def test_an_unknown_zone_is_refused(tmp_path):
     with pytest.raises(BadInput, match="Europe/Berlin"):
         Recording([tmp_path], Settings.model_construct(timezone="Mars/Olympus"))
+
+
+@pytest.mark.parametrize(("other", "is_told"), [("CAFÉ", True), ("cafe", False)])
+def test_names_that_may_be_one_service_are_pointed_out(tmp_path, capsys, other, is_told):
+    table = f"time,service,cpu\n1707904800,café,1\n1707904800,{other},1\n"
+    (tmp_path / "a.csv").write_text(table, encoding="utf-8")
+    with Recording([tmp_path], Settings()) as recording:
+        report_files(recording)
+    assert (f"'{other}' and 'café' are taken as two" in capsys.readouterr().err) == is_told

@@ -22,7 +22,7 @@ _SUFFIXES = (".md", ".markdown")
 _FRONT_MATTER = re.compile(r"---\n(.*?\n)(?:---|\.\.\.)\n", re.DOTALL)
 _TITLE_FIELD = re.compile(r"^title:(.+)", re.MULTILINE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t](.+)")
+_HEADING = re.compile(r" {0,3}#{1,6}[ \t\xa0](.+)")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*")
 
 

@@ -49,6 +49,14 @@ _TRAFFIC = {
     *("rps", "qps", "tps", "workload", "throughput", "requests", "traffic", "ops"),
     *("receive", "transmit", "rx", "tx"),
 }
+_KNOWN = {
+    *("cpu", "limit", "throttled", "rate", "success", "error", "errors", "response", "client"),
+    *("usage", "use", "used", "total", "time", "bytes", "seconds", "cores", "avg", "max", "p"),
+    *("node", "pod", "container", "server", "network", "http"),
+}.union(_SHARE, _MEMORY, _NOT_USE, _LATENCY, _TRAFFIC)
+_ANY_KNOWN = "|".join(sorted(_KNOWN, key=lambda word: (-len(word), word)))
+_KNOWN_TO_THE_END = re.compile(rf"(?:{_ANY_KNOWN})(?=(?:{_ANY_KNOWN})*$)")
+_RUN_TOGETHER = re.compile(r"([a-z]{1,48}|[A-Z]{1,48})\d* ?(?:[(\[]|$)")
 _SIZES = {"ki": 2**10, "mi": 2**20, "gi": 2**30, "kb": 1e3, "mb": 1e6, "gb": 1e9, "m": 1e-3}
 _SHARES = {role for role in Role if role.endswith("_share")}
 
@@ -63,7 +71,7 @@ def meaning_of(
 
 @lru_cache(maxsize=4096)
 def _meaning(name: str, unit: str, labels: str, on_node: bool, role: Role | None) -> Meaning:
-    words = {word.lower() for word in _WORD.findall(f"{name} {unit}")}
+    words = {word.lower() for word in _WORD.findall(f"{name} {unit}")} | _run_together(name)
     pairs = (label.partition("=") for label in labels.split(","))
     states = {value for key, _, value in pairs if key.rpartition(".")[2] in ("state", "mode")}
     if match := re.search(r"\bresource=(cpu|memory)", labels):
@@ -79,6 +87,13 @@ def _meaning(name: str, unit: str, labels: str, on_node: bool, role: Role | None
     is_use = role in (Role.CPU_SHARE, Role.MEMORY_SHARE) and not is_declared
     is_fraction = unit == "1" or "." in name or bool(words & {"ratio", "share", "fraction"})
     return Meaning(role, 0.01 if words & _PERCENT or (is_use and not is_fraction) else 1.0)
+
+
+def _run_together(name: str) -> set[str]:
+    """A database's export makes CPUUSAGE or cpuusage of CpuUsage."""
+    letters = match[1].lower() if (match := _RUN_TOGETHER.match(name)) else ""
+    words = _KNOWN_TO_THE_END.findall(letters)
+    return set(words) if "".join(words) == letters else set()
 
 
 def _role(words: set[str], states: set[str]) -> Role:

@@ -1,9 +1,11 @@
 """Tells what was read from the files, and what was not."""
 
 from collections import Counter
+from unicodedata import normalize
 
 from rootward.cli.text import notice, one_line
 from rootward.formats.files import FileReport
+from rootward.formats.text import quoted
 from rootward.replay.recording import SOME_MOMENT_NS, Recording
 from rootward.times import SECOND, iso
 
@@ -27,7 +29,20 @@ def report_files(recording: Recording) -> None:
     for remark in sorted(common):
         first = next(file for file in recording.files if remark in (*file.notes, file.failure))
         notice(f"{one_line(first.name)} and {common[remark] - 1} more files, each: {remark}")
+    _report_spellings(recording.services)
     notice(_summary(recording))
+
+
+def _report_spellings(services: set[str]) -> None:
+    first_as: dict[str, str] = {}
+    for name in sorted(services):
+        first = first_as.setdefault(normalize("NFKC", name).strip().casefold(), name)
+        if first != name:
+            notice(
+                f"{quoted(first)} and {quoted(name)} are taken as two services; "
+                "if they are one, spell it alike in every file"
+            )
+            return
 
 
 def _report_file(file: FileReport, common: dict[str, int], said: set[str]) -> None:

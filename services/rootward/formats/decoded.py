@@ -76,9 +76,11 @@ def as_float(value: object, name: str) -> float:
 
 
 def as_text(value: object) -> str:
-    """A scalar as JSON would spell it, without quotes. Anything else is empty."""
+    """A scalar in its shortest JSON, without quotes. Anything else is empty."""
     if isinstance(value, str):
         return value
+    if isinstance(value, float) and value.is_integer():  # a port or a status, through a script
+        return repr(value).removesuffix(".0")
     return json.dumps(value) if isinstance(value, int | float) else ""
 
 

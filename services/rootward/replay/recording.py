@@ -26,6 +26,7 @@ SOURCE = "replay"
 MAX_ROWS_IN_MEMORY = 500_000
 MAX_BYTES_IN_MEMORY = 64 * 2**20
 _MAX_FILES_NAMED = 20
+_MAX_SERVICES = 10_000
 # For a cluster whose files give no time at all: the start of 2001, after any undated line.
 SOME_MOMENT_NS = 978_307_200 * SECOND
 _MOVED = "has lines without a date, which were put just before the time of the cluster's state"
@@ -60,6 +61,7 @@ class Recording:
         self.files: list[FileReport] = []
         self.cluster: ClusterUpdate | None = None
         self.rows = 0
+        self.services: set[str] = set()  # of the telemetry, as far as there is room
         self.first_ns = LATEST
         self.last_ns = 0
         self._paths = [Path(path) for path in paths]
@@ -106,6 +108,8 @@ class Recording:
             self._alerts.append(piece)
             rows, first, last = 1, piece.time_ns, piece.time_ns
         elif rows := len(piece):
+            if len(self.services) < _MAX_SERVICES:
+                self.services.update(piece.distinct(piece.service))
             first, last = int(piece.time_ns.min()), int(piece.time_ns.max())
             if isinstance(piece, Logs) and is_undated(first) and is_undated(last):
                 self._undated.add(piece)

@@ -71,7 +71,7 @@ def sightings(text: str, first_line: int = 1) -> Iterator[Sighting | Rejection]:
             continue
         where, value = f"line {document.line}", document.value
         kind = v.text(value, "kind")
-        if kind.endswith("List") and isinstance(value, dict) and "items" in value:
+        if kind.strip().lower().endswith("list") and isinstance(value, dict) and "items" in value:
             is_page = bool(v.text(value, "metadata.continue"))
             listed = Sighting(is_list=True, is_narrowed=narrowed or is_page)
             for at, item in enumerate(v.items(value, "items"), 1):
@@ -98,7 +98,7 @@ def _add(item: Any, sighting: Sighting, where: str) -> Iterator[Rejection]:
     kind = v.text(item, "kind")
     if not kind:
         yield Rejection(where, "is no Kubernetes object: it has no kind")
-    elif (meant := _KINDS_IN_LOWER_CASE.get(kind.lower(), kind)) != kind:
+    elif (meant := _KINDS_IN_LOWER_CASE.get(kind.strip().lower(), kind)) != kind:
         yield Rejection(where, f"has the kind {kind}, which Kubernetes spells {meant}")
     elif kind not in KINDS or not _GROUP.fullmatch(v.text(item, "apiVersion").rpartition("/")[0]):
         return

@@ -144,8 +144,8 @@ def _pairs(fields: dict[str, Any], keys: list[str]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _level(text: str) -> Level:
-    if text.isdecimal() and len(text) <= 3:
-        return level_numbered(int(text))
+    if (digits := text.removesuffix(".0")).isdecimal() and len(digits) <= 3:
+        return level_numbered(int(digits))
     return level_marked(text.strip())
 
 

@@ -33,8 +33,6 @@ def enum(value: object, numbers: Mapping[str, int]) -> int:
     """By number, or by the last word of its name. Unknown is 0, as in protobuf."""
     if type(value) is int:
         return value
-    if type(value) is float and value.is_integer():  # as a script that has only floats writes it
-        return int(value)
     word = as_text(value).rpartition("_")[2].upper()
     return int(word) if len(word) <= 2 and word.isdecimal() else numbers.get(word, 0)
 

@@ -103,7 +103,9 @@ class MetricTable:
         elif header.has(*NAMING_ROLES) or self._entity is not None:
             self._series = [_Series(name, _unit(name)) for name in names]
         else:
-            self._series = [_series(*split) for split in split_names(names)]
+            # Capitals throughout are the export's doing, and would match no other file's names.
+            as_meant = str.lower if "".join(header.names).isupper() else str
+            self._series = [_series(as_meant(entity), name) for entity, name in split_names(names)]
         self._series = [
             series._replace(unit=self._units.get(column, series.unit))
             for series, column in zip(self._series, self._values, strict=True)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 _SEPARATOR = re.compile(r"(?<=[^\W_])[-_.:/]+(?=[^\W_])")
+_SPACE = re.compile(r"(?<=[^\W_])(?::| -)? (?=[^\W_])")
 _MEASURE = re.compile(
     r"cpu|mem|memory|rss|heap|gc|jvm|disk|diskio|fs|io|net|network|tcp|sockets?|http|grpc|rpc|istio"
     r"|container|process|system|node|pod|lat|latency|duration|response|errors?|success|failure"
@@ -17,13 +18,25 @@ _PEERS_COMPARED = 30
 
 
 def split_names(names: Sequence[str]) -> list[tuple[str, str]]:
-    """(entity, metric) for each name; the entity is empty where the name has none.
+    """(entity, metric) for each name; the entity is empty where the name has none."""
+    splits = _split(names, _SEPARATOR)
+    if not any(entity for entity, _ in splits):
+        # A space mostly stands within a name, as in "Physical Memory". Only a whole grid says no.
+        spaced = _split(names, _SPACE)
+        entities, metrics = ({one[side] for one in spaced} for side in (0, 1))
+        is_grid = len(entities) * len(metrics) == len(names)
+        if is_grid and all(entities) and min(len(entities), len(metrics)) > 1:
+            return spaced
+    return splits
 
-    Entities mostly have the same metrics, so the right cuts arrange the header into a grid: if
-    a-x, a-y and b-x exist, so does b-y. The cut that is a corner of the most such rectangles
+
+def _split(names: Sequence[str], between: re.Pattern[str]) -> list[tuple[str, str]]:
+    """Entities mostly have the same metrics, so the right cuts arrange the header into a grid.
+
+    If a-x, a-y and b-x exist, so does b-y. The cut that is a corner of the most such rectangles
     wins. Usual metric words decide only what the header leaves open.
     """
-    cuts = [_cuts(name) for name in names]
+    cuts = [_cuts(name, between) for name in names]
     metrics_of: dict[str, set[str]] = defaultdict(set)
     entities_of: dict[str, list[str]] = defaultdict(list)
     for options in cuts:
@@ -60,9 +73,9 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def _cuts(name: str) -> list[tuple[str, str, str]]:
+def _cuts(name: str, between: re.Pattern[str]) -> list[tuple[str, str, str]]:
     """Not after metric words alone: cpu_user and cpu_system are not two metrics of "cpu"."""
-    cuts = [(name[: at.start()], at[0], name[at.end() :]) for at in _SEPARATOR.finditer(name[:200])]
+    cuts = [(name[: at.start()], at[0], name[at.end() :]) for at in between.finditer(name[:200])]
     return [cut for cut in cuts if not all(map(_MEASURE.fullmatch, _SEPARATOR.split(cut[0])))]
 
 
