@@ -16,6 +16,7 @@ from rootward.runtime.services import STATEFUL, indexers
 from rootward.settings.load import load
 from tests.deploy.kafka_users import Users, bindings
 from tests.support.commands import Running, eventually, rootward
+from tests.support.doctoring import finding
 
 
 def writers_of(topic):
@@ -109,6 +110,26 @@ def test_a_service_says_at_its_start_all_that_it_lacks(users, capfd):
         detector.end()
 
     assert f"write {prefix}.dead-letters, write {prefix}.detector-state; `rootward a" in written()
+
+
+@pytest.mark.parametrize(
+    ("service", "wrong", "said"),
+    [
+        ("gateway", {}, "has every topic, which the gateway may use"),
+        ("executor", {}, ".actions"),
+        ("gateway", {"SASL_PASSWORD": "wrong"}, "kafka.sasl_password"),
+        ("gateway", {"CA_FILE": ""}, "kafka.ca_file"),
+        ("gateway", {"TLS": "false", "CA_FILE": ""}, "speaks only TLS; change kafka.tls"),
+        ("gateway", {"PREFIX": "other"}, "are missing or hidden from this user"),
+    ],
+)
+def test_the_doctor_explains_what_the_broker_refuses(users, service, wrong, said):
+    environment = users.of("gateway") | {f"ROOTWARD_KAFKA_{k}": v for k, v in wrong.items()}
+
+    found = finding("kafka", environment, service)
+
+    assert said in found
+    assert found.startswith("ok") == (service == "gateway" and not wrong)
 
 
 def test_a_user_who_may_write_nowhere_is_told_so(users):

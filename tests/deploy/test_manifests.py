@@ -20,6 +20,7 @@ from tests.deploy.pods import HOME, code_volumes, overlay, volume
 from tests.repair.conftest import QUICK, SERVER, Site
 from tests.servers.processes import free_ports
 from tests.support.commands import eventually
+from tests.support.doctoring import finding
 
 AGENTS = ("collector", "probe", "executor")
 READY = "jsonpath={.status.readyReplicas}"
@@ -173,6 +174,20 @@ def test_each_token_can_do_what_it_needs_and_no_more(site, account, tmp_path):
     with closing(Api(site.cluster.kubeconfig_for(account, HOME, tmp_path / "kubeconfig"))) as api:
         wrong = [one for who, *one in requests if is_allowed(*one) != (account in who)]
     assert wrong == []
+
+
+def test_the_doctor_knows_what_each_identity_lacks(site, tmp_path):
+    def said(check, account, namespaces=(site.namespace,)):
+        file = str(site.cluster.kubeconfig_for(account, HOME, tmp_path / account))
+        environment = {f"ROOTWARD_{one}_KUBECONFIG": file for one in ("KUBERNETES", "REPAIR")}
+        environment["ROOTWARD_KUBERNETES_NAMESPACES"] = json.dumps(namespaces)
+        return finding(check, environment | {"ROOTWARD_KUBERNETES_WATCH": "true"})
+
+    assert said("kubernetes", "collector").startswith("ok: ")
+    assert said("kubernetes probes", "probe").startswith("ok: ")
+    assert said("kubernetes repairs", "executor").startswith("ok: ")
+    assert "collector-role.yaml" in said("kubernetes", "default")
+    assert "cannot repair default;" in said("kubernetes repairs", "executor", ["default"])
 
 
 def test_the_three_reach_the_api_from_their_own_pods(site, templates):

@@ -1,7 +1,5 @@
 import logging
 import socket
-import ssl
-import subprocess
 import time
 from email.utils import formatdate
 
@@ -10,7 +8,7 @@ import pytest
 from rootward.notifier.integrations import send_tests
 from rootward.settings.notify import NotifySettings
 from tests.support.commands import rootward
-from tests.support.receivers import KEY, Annotations, receiving
+from tests.support.receivers import KEY, Annotations, receiving, self_signed
 
 SECRET = "open_sesame"
 
@@ -101,12 +99,7 @@ def test_a_page_that_is_not_grafana_is_no_success():
 
 
 def test_a_certificate_must_be_trusted(tmp_path):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    named = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*make.split(), *named], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = self_signed(tmp_path)
 
     with receiving(tls=tls) as server:
         assert "certificate is not trusted" in str(failure_at(server.url))

@@ -1,9 +1,12 @@
 """HTTP GET and PromQL, on loopback servers that the tests start."""
 
+import json
+
 import pytest
 
 from rootward.errors import BadInput
 from rootward.events.probes import HttpGet, Outcome, PromQuery
+from tests.support.doctoring import finding
 from tests.support.probing import Probe
 
 
@@ -64,3 +67,13 @@ def test_promql_gives_series_or_the_servers_complaint(prometheus):
     assert "2 of 3 series" in probe(PromQuery(" or ".join(series)), Outcome.PARTIAL).text
     assert probe(PromQuery("no_such_metric")).text == "No series."
     assert "parse error" in probe(PromQuery("rate("), Outcome.FAILED).text
+
+
+def test_the_doctor_tells_a_prometheus_with_no_series_from_a_wrong_query(prometheus):
+    def said(**queries):
+        environment = {"ROOTWARD_PROMETHEUS_QUERIES": json.dumps(queries)}
+        return finding("prometheus", environment | {"ROOTWARD_PROMETHEUS_URL": prometheus.url})
+
+    assert "no query finds a series" in said()
+    assert "has series for depth" in said(depth="vector(1)")
+    assert "the query depth fails" in said(depth="rate(")

@@ -1,6 +1,8 @@
 """HTTP receivers on loopback, for notifications."""
 
 import json
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -60,6 +62,17 @@ class _Handler(BaseHTTPRequestHandler):
 
 def accept(_request):
     return 200, {}, b"ok"
+
+
+def self_signed(folder):
+    """A server's TLS context, and the file of its certificate."""
+    key, certificate = folder / "key", folder / "certificate"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    named = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), *named], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 @contextmanager
