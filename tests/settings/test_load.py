@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from rootward.cli.main import main
 from rootward.errors import BadInput
 from rootward.settings.load import load
 from rootward.settings.model import Settings
+from rootward.settings.reference import page
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +50,14 @@ def test_the_variables_that_kubernetes_adds_are_no_mistakes():
 def test_config_prints_a_file_that_loads_again_without_the_secrets(file, monkeypatch, capsys):
     monkeypatch.setenv("ROOTWARD_TOKEN", "sesame")
     monkeypatch.setenv("ROOTWARD_WINDOWS_LENGTH_S", "3")
+    slo = {"web shop": {"error_rate": 0.5}}
+    monkeypatch.setenv("ROOTWARD_REPAIR_SLO", json.dumps(slo))
     assert main(["config"]) == 0
     file.write_text(capsys.readouterr().out)
     assert "sesame" not in file.read_text()
-    assert load({}) == Settings(windows={"length_s": 3})
+    assert load({}) == Settings(windows={"length_s": 3}, repair={"slo": slo})
+
+
+def test_the_manual_has_the_settings_as_they_are(pytestconfig):
+    remedy = "run python -m rootward.settings.reference > docs/configuration.md"
+    assert (pytestconfig.rootpath / "docs/configuration.md").read_text() == page(), remedy

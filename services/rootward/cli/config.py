@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from rootward.settings.load import described, load
 from rootward.settings.notify import Receiver
+from rootward.settings.reference import as_toml
 
 
 def run(options: Namespace) -> None:
@@ -34,7 +35,4 @@ def _assignment(key: str, value: Any) -> str:
     entries = value.values() if isinstance(value, dict) else ()
     if any(isinstance(one, SecretStr | Receiver) for one in entries):
         return f"# {key} is set for {', '.join(map(json.dumps, value))}, and hidden"
-    if isinstance(value, dict):
-        pairs = (f"{json.dumps(name)} = {json.dumps(one)}" for name, one in value.items())
-        return f"{key} = {{{', '.join(pairs)}}}"
-    return f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}"
+    return f"{key} = {as_toml(value)}"

@@ -64,7 +64,7 @@ def _from_file(
         document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise BadInput(f"cannot read the settings in {file}: {error.strerror}") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{file} is not TOML in UTF-8: {error}") from error
     for outer, content in document.items():
         is_section = isinstance(content, dict)
