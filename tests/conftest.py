@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from rootward.settings.model import SearchSettings
 from tests.servers import compose, search
 from tests.servers import kafka as brokers
 from tests.servers import kubernetes as clusters
@@ -16,6 +17,7 @@ from tests.servers import llama as models
 from tests.servers import postgres as databases
 from tests.servers.downloads import Missing
 from tests.servers.processes import docker_runs
+from tests.support.searching import ENGINES
 
 STACK_FIXTURES = {
     "kafka",
@@ -112,6 +114,16 @@ def secure_elasticsearch():
 @pytest.fixture(scope="session")
 def opensearch():
     yield from search_server("OpenSearch", search.opensearch_in_container, search.native_opensearch)
+
+
+@pytest.fixture(
+    name="search", params=[pytest.param(engine, marks=pytest.mark.stack) for engine in ENGINES]
+)
+def indexed(request):
+    """Of each search server in turn, with a prefix that is the test's own."""
+    server = request.getfixturevalue(request.param)
+    with server.own_prefix() as prefix:
+        yield SearchSettings(url=server.url, engine=request.param, prefix=prefix)
 
 
 @pytest.fixture(scope="session")

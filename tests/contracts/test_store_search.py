@@ -1,36 +1,17 @@
 """The search server: format versions, refusals, and the settings that reach each client."""
 
 import socket
-from contextlib import closing
 
-import httpx
 import pytest
 
-from rootward.adapters.search_indices import FORMAT_VERSION
-from rootward.adapters.search_store import SearchStore
+from rootward.adapters.search_migrations import format_version
 from rootward.errors import BadInput, IncompatibleData, Unavailable
-from rootward.settings.model import SearchSettings, Settings
 from rootward.times import DAY
+from tests.support.doctoring import finding
+from tests.support.searching import ENGINES, opened, send
 from tests.support.stored import NOON, incident, lines
 
-ENGINES = ["elasticsearch", "opensearch"]
-NEWER = {"application": "rootward", "format_version": FORMAT_VERSION + 1}
-
-
-def opened(search, **changes):
-    return closing(SearchStore(Settings(search=SearchSettings(**{**dict(search), **changes}))))
-
-
-@pytest.fixture(params=[pytest.param(engine, marks=pytest.mark.stack) for engine in ENGINES])
-def search(request):
-    server = request.getfixturevalue(request.param)
-    with server.own_prefix() as prefix:
-        yield SearchSettings(url=server.url, engine=request.param, prefix=prefix)
-
-
-def send(search, method, path, body=None):
-    reply = httpx.request(method, f"{search.url}/{path}", json=body, timeout=60, trust_env=False)
-    return reply.raise_for_status().json()
+NEWER = {"application": "rootward", "format_version": format_version() + 1}
 
 
 def indices(search):
@@ -145,6 +126,19 @@ def test_each_client_needs_the_certificate_and_the_password(secure_elasticsearch
     for wrong, remedy in (({"password": "wrong"}, "password"), ({"ca_file": None}, "ca_file")):
         with opened(right, **wrong) as store, pytest.raises(Unavailable, match=remedy):
             store.check()
+
+
+def test_the_doctor_explains_what_the_server_refuses(secure_elasticsearch):
+    def said(**wrong):
+        settings = vars(secure_elasticsearch) | wrong
+        return finding(
+            "search", {f"ROOTWARD_SEARCH_{k.upper()}": str(settings[k]) for k in settings}
+        )
+
+    assert said().startswith("ok: ")
+    assert "search.password" in said(password="wrong")
+    assert "search.ca_file" in said(ca_file="")
+    assert "speaks only TLS" in said(url=secure_elasticsearch.url.replace("s:", ":"), ca_file="")
 
 
 def test_a_user_who_may_only_read_can_read(secure_elasticsearch):

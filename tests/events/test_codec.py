@@ -1,5 +1,4 @@
 import json
-from io import BytesIO
 
 import fastavro
 import numpy as np
@@ -12,34 +11,10 @@ from rootward.events.alerts import Alert, Focus, Severity
 from rootward.events.codec import Decoder, Schema, Undecodable, encode, frame, unframe, versions
 from rootward.events.telemetry import Batch, Log, Logs, Span, Spans, Watermark
 from rootward.runtime.catalogue import RECORDS, current_schema
+from tests.support.records import example, written_with
 
 SEEDED = settings(derandomize=True, max_examples=100, database=None, deadline=None)
 EVERY_VERSION = [(kind, schema) for kind in RECORDS for schema in versions(kind.__name__)]
-SIMPLEST = {"null": None, "boolean": True, "long": 1, "double": 1.0, "string": "", "bytes": b""}
-
-
-def written_with(schema, datum):
-    body = BytesIO()
-    fastavro.schemaless_writer(body, schema.parsed, datum)
-    return codec.MARKER + schema.fingerprint + body.getvalue()
-
-
-def example(schema, named):
-    """A datum that reaches every part of the schema."""
-    if isinstance(schema, list):
-        return example(schema[-1], named) if schema[0] == "null" else example(schema[0], named)
-    if isinstance(schema, str):
-        return SIMPLEST[schema] if schema in SIMPLEST else example(named[schema], named)
-    match schema["type"]:
-        case "record":
-            return {field["name"]: example(field["type"], named) for field in schema["fields"]}
-        case "enum":
-            return schema["symbols"][-1]
-        case "array":
-            return [example(schema["items"], named)]
-        case "map":
-            return {"0": example(schema["values"], named)}
-    return SIMPLEST[schema["type"]]
 
 
 @pytest.mark.parametrize("kind", RECORDS, ids=lambda kind: kind.__name__)
@@ -56,10 +31,7 @@ def test_every_file_belongs_to_a_record():
     ("kind", "schema"), EVERY_VERSION, ids=lambda one: getattr(one, "name", "")
 )
 def test_every_version_is_still_read(kind, schema):
-    named = {}
-    fastavro.parse_schema(json.loads(schema.text), named)
-    datum = example(json.loads(schema.text), named)
-    assert isinstance(Decoder([kind]).decode(written_with(schema, datum)), kind)
+    assert isinstance(Decoder([kind]).decode(written_with(schema, example(schema))), kind)
 
 
 def test_an_old_reader_learns_a_newer_schema_from_what_is_published():

@@ -116,7 +116,7 @@ def test_what_cannot_be_decoded_or_handled_is_kept_whole_and_stops_nothing(journ
 
 
 def test_state_of_a_newer_format_is_refused(journal):
-    newer = encode(Checkpoint(checkpoints.FORMAT_VERSION + 1, 0, 0, {}))
+    newer = encode(Checkpoint(checkpoints.format_version() + 1, 0, 0, {}))
     journal.send([Message(Topic.DETECTOR_STATE, 0, newer, "0/checkpoint")])
     with pytest.raises(IncompatibleData, match="upgrade Rootward"):
         Loop(DETECTOR, Settings(), journal, Lifetime()).step()

@@ -1,16 +1,18 @@
 """The indices on a search server: their names, mappings and format version."""
 
+import logging
 import re
 from hashlib import blake2b
 from typing import Any
 
 from rootward.adapters.search_client import Json, SearchClient
+from rootward.adapters.search_migrations import format_version, migrate
 from rootward.adapters.store import MAX_LIMIT
 from rootward.adapters.store_shelves import Shelf
-from rootward.errors import IncompatibleData
+from rootward.errors import IncompatibleData, Unavailable
 from rootward.times import to_datetime
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
 
 BATCHES, LOGS = "batches", "logs"
 
@@ -80,35 +82,45 @@ class Indices:
     def pattern(self, family: str = "") -> str:
         return f"{self._prefix}.{family}*"
 
-    def verify(self) -> list[str]:
-        """The indices that exist. Raises IncompatibleData if any is newer or foreign."""
+    def verify(self) -> dict[str, int]:
+        """The format of each index. Raises IncompatibleData if any is newer or foreign."""
         self._verified = False
         found = self._client.request("GET", f"/{self.pattern()}/_mapping")
-        for name, index in found.items():
-            _check_format(f"The index {name}", index.get("mappings", {}).get("_meta"))
-        self._verified = True
-        return list(found)
+        versions = {
+            name: _format_of(f"The index {name}", index.get("mappings", {}).get("_meta"))
+            for name, index in found.items()
+        }
+        self._verified = all(one == format_version() for one in versions.values())
+        return versions
 
     def prepare_to_read(self) -> None:
         """Changes nothing, so that a reader needs no right to write."""
-        if not self._verified:
-            self.verify()
+        if not self._verified and (older := _older(self.verify())):
+            raise Unavailable(
+                f"The index {min(older)} has an older format; upgrade the indexer, or wait until "
+                "it has migrated the index."
+            )
 
     def prepare_to_write(self) -> None:
-        """With templates, whichever worker first writes to an index creates it correctly."""
-        self.prepare_to_read()
-        if self._installed:
-            return
+        older = {} if self._verified else _older(self.verify())
+        if not self._installed:
+            self._install_templates()
+        for name, version in older.items():
+            log.info("migrating the index %s from format version %d", name, version)
+            family = name.split(".")[1]
+            migrate(self._client, name, family, version, _mappings(family))
+
+    def _install_templates(self) -> None:
+        """With them, whichever worker first writes to an index creates it correctly."""
         found = self._client.request("GET", f"/_index_template/{self.pattern()}")
         for one in found.get("index_templates", []):
-            _check_format(f"The index template {one['name']}", one["index_template"].get("_meta"))
-        meta = {"application": "rootward", "format_version": FORMAT_VERSION}
-        for family, fields in _FIELDS.items():
-            mappings = {"_meta": meta, "dynamic": False, "properties": fields}
+            _format_of(f"The index template {one['name']}", one["index_template"].get("_meta"))
+        for family in _FIELDS:
+            mappings = _mappings(family)
             template = {
                 "index_patterns": [self.pattern(family)],
                 "priority": 500,
-                "_meta": meta,
+                "_meta": mappings["_meta"],
                 "template": {"settings": _SETTINGS, "mappings": mappings},
             }
             self._client.request("PUT", f"/_index_template/{self.name(family)}", template)
@@ -121,11 +133,22 @@ class Indices:
                 self._client.request("DELETE", f"/{name}")
 
 
-def _check_format(what: str, meta: Any) -> None:
-    if not meta or meta.get("application") != "rootward":
+def _mappings(family: str) -> Json:
+    meta = {"application": "rootward", "format_version": format_version()}
+    return {"_meta": meta, "dynamic": False, "properties": _FIELDS[family]}
+
+
+def _older(versions: dict[str, int]) -> dict[str, int]:
+    return {name: one for name, one in versions.items() if one < format_version()}
+
+
+def _format_of(what: str, meta: Any) -> int:
+    version = meta.get("format_version") if meta else None
+    if not isinstance(version, int) or meta.get("application") != "rootward":
         raise IncompatibleData(f"{what} is not Rootward's: choose another search.prefix.")
-    if (version := meta.get("format_version")) != FORMAT_VERSION:
+    if version > format_version():
         raise IncompatibleData(
-            f"{what} has format version {version}, and this Rootward reads {FORMAT_VERSION}: "
-            "upgrade Rootward, or choose another search.prefix."
+            f"{what} has format version {version}, and this Rootward reads up to "
+            f"{format_version()}: upgrade Rootward, or choose another search.prefix."
         )
+    return version

@@ -114,6 +114,7 @@ class SearchStore(ShelvedMemory):
     def expire(self, now_ns: int) -> None:
         cutoffs = records.Cutoffs.at(now_ns, self._retention)
         self._indices.drop_days_before(cutoffs.telemetry_ns)
+        self._indices.prepare_to_write()  # so that an idle indexer migrates too
         self._expire_memory(cutoffs)
 
     def check(self) -> None:

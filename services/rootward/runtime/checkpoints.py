@@ -6,7 +6,7 @@ deleted. A crash between any two writes leaves one whole checkpoint or the other
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -17,8 +17,14 @@ from rootward.events.plumbing import Checkpoint
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+# A record that gains a field needs none, since Avro fills it in. Each of these takes a partition's
+# records by name and gives them in the next format. A released one is never edited.
+MIGRATIONS: list[Callable[[dict[str, object]], dict[str, object]]] = []
 _PIECE_BYTES = 2**19
+
+
+def format_version() -> int:
+    return 1 + len(MIGRATIONS)
 
 
 class Save(NamedTuple):
@@ -46,10 +52,10 @@ class Checkpoints:
 
     def _load(self, saved: Mapping[str, bytes], decoder: Decoder) -> None:
         last: Checkpoint = decoder.decode(saved[self._key])
-        if last.format_version > FORMAT_VERSION:
+        if last.format_version > format_version():
             raise IncompatibleData(
                 f"the saved state has format version {last.format_version}, and this Rootward "
-                f"reads up to {FORMAT_VERSION}: upgrade Rootward"
+                f"reads up to {format_version()}: upgrade Rootward"
             )
         pieces: defaultdict[str, list[bytes]] = defaultdict(list)
         for name, offset in sorted(last.entries.items()):
@@ -59,6 +65,8 @@ class Checkpoints:
                 self.state[name] = decoder.decode(b"".join(parts))
             else:  # only if a worker that had lost the partition went on deleting
                 log.warning("the saved state lacks %s, which starts afresh", name)
+        for migration in MIGRATIONS[last.format_version - 1 :]:
+            self.state = migration(self.state)
         self.last = last
 
     def save(self, state: Mapping[str, object], offset: int, reread_from: int) -> Save:
@@ -87,7 +95,7 @@ class Checkpoints:
         needed = {self._entry(name, at) for name, at in offsets.items()}
         obsolete = dict.fromkeys(sorted(self._stored - needed))
         self._written, self._stored, self._sealed = written, needed, sealed
-        checkpoint = encode(Checkpoint(FORMAT_VERSION, offset, reread_from, offsets))
+        checkpoint = encode(Checkpoint(format_version(), offset, reread_from, offsets))
         return Save([entries, {self._key: checkpoint}, obsolete], reread_from)
 
     def _entry(self, name: str, offset: int) -> str:
