@@ -50,6 +50,16 @@ def test_complaints_of_a_ready_pod_must_be_fresh_and_repeated():
     assert kinds(database(), cart, words) == [("cart", "dependency.credentials")]
 
 
+def test_one_look_does_not_blame_a_server_for_what_its_former_pods_did():
+    def blamed(server_age_s):
+        db = app("db", kind="StatefulSet", port=5432, age_s=server_age_s)
+        look = cluster(db, client("cart", FULL, age_s=120), only_look=True)
+        return [one.entity.name for one in findings(look) if one.harmful]
+
+    assert blamed(server_age_s=200) == ["db"]
+    assert blamed(server_age_s=60) == []
+
+
 def test_a_full_server_is_found_by_its_own_log_when_addresses_are_secret():
     db, other = database("orders", args=["-c", "max_connections=5"]), database("db")
     parts = (db, other, log(db.pods[0], FULL), client("cart", FULL, BY_SECRET))

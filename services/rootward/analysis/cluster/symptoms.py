@@ -189,9 +189,24 @@ def _complaints(cluster: Cluster) -> dict[App, list[Heard]]:
             # In an order that does not change as lines are repeated.
             for container, line in sorted(recent_lines(cluster, app), key=lambda one: one[1].text)
             if (complaint := complaint_in(line.text))
+            and not _is_about_replaced_pods(cluster, app, complaint, line)
         ]
         for app in cluster.apps
     }
+
+
+def _is_about_replaced_pods(
+    cluster: Cluster, app: App, complaint: Complaint, line: LogLine
+) -> bool:
+    """One look reads back minutes, in which the server may have been mended."""
+    if not (cluster.picture.only_look and line.time_ns) or app in ailing(cluster):
+        return False
+    service = cluster.service_at(complaint.host, app.ref.namespace)
+    servers = cluster.apps_behind(service) if service else cluster.calls[app]
+    return bool(servers) and all(
+        one.pods and all(is_ready(pod) and pod.created_ns > line.time_ns for pod in one.pods)
+        for one in servers
+    )
 
 
 def heard(cluster: Cluster, app: App, *kinds: ComplaintKind) -> list[Heard]:
