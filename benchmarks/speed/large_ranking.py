@@ -1,6 +1,7 @@
 """One ranking over 1,000 services, from building their call graph to the list of suspects.
 
-They all depend on one service, which is slow. So each has a signal and is a suspect.
+They all depend on one service, which is slow. So each has a signal and is a suspect. One in ten
+also logs a new error, and one in ten loses time on the way to a callee.
 """
 
 import random
@@ -37,11 +38,17 @@ def _ranked(size: int) -> float:
                 ServiceReport(time_ns, name, "", 100, latency_s=latency_s, calls=calls, nodes=nodes)
             )
 
-    def signal(kind: SignalKind, name: str, score: float) -> Signal:
+    def signal(kind: SignalKind, name: str, score: float, subject: str = "") -> Signal:
         times = START_NS + 18 * _WINDOW_NS, time_ns, time_ns + 60 * SECOND
-        return Signal(kind, name, "", "", score, True, *times, 0.015, 0.4, "s")
+        text = "request timed out after <*>" if kind is SignalKind.LOG_ERRORS else ""
+        return Signal(kind, name, subject, text, score, True, *times, 0.015, 0.4, "s")
 
     signals = [signal(SignalKind.LATENCY, name, rng.uniform(20, 60)) for name in names]
+    for name in rng.sample(names[:-1], size // 10):
+        signals.append(signal(SignalKind.LOG_ERRORS, name, rng.uniform(10, 40)))
+    for name in rng.sample(names[:-1], size // 10):
+        callee = min(topology.services[name].callees)
+        signals.append(signal(SignalKind.GAP, name, rng.uniform(10, 40), callee))
     signals.append(signal(SignalKind.SELF_TIME, names[-1], 80))
     start = time.process_time()
     suspects = rank(signals, CallGraph(topology, settings.incidents.pagerank_damping), settings)

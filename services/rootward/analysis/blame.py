@@ -1,7 +1,7 @@
 """Whom one signal points at, how much that counts, and what kind of fault it suggests."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from rootward.analysis import dependencies
 from rootward.analysis.topology import CallGraph
@@ -70,21 +70,20 @@ def named_in(signal: Signal, graph: CallGraph) -> str:
     return ""
 
 
-def mentions(signal: Signal, suspect: str, graph: CallGraph) -> bool:
-    """Whether the signal shows a dependency on `suspect` that the call graph may not."""
-    return named_in(signal, graph) == suspect or _untraced_callee(signal, suspect)
+def mentioned_by(signal: Signal, graph: CallGraph) -> Callable[[str], bool]:
+    """Tells whether the signal shows a dependency on a suspect that the call graph may not."""
+    named, stem = named_in(signal, graph), _untraced_callee(signal)
+    return lambda suspect: suspect == named or (bool(stem) and suspect.lower().startswith(stem))
 
 
-def _untraced_callee(signal: Signal, suspect: str) -> bool:
-    """Whether a slow operation is named for `suspect`, as ConvertCurrency is for currency-api.
+def _untraced_callee(signal: Signal) -> str:
+    """Whom a slow operation may be named for, as ConvertCurrency is for currency-api.
 
     A call that carries no trace context looks like time spent in the caller.
     """
     words = _WORD.findall(signal.subject) if signal.kind is SignalKind.SELF_TIME else []
     last = words[-1].lower() if words else ""
-    return (
-        len(last) >= 4 and suspect.lower().startswith(last) and last not in signal.service.lower()
-    )
+    return last if len(last) >= 4 and last not in signal.service.lower() else ""
 
 
 def weight(signal: Signal, graph: CallGraph) -> float:
@@ -119,7 +118,8 @@ def blamed(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
 
 def _end_of_edge(signal: Signal, others: Collection[Signal], graph: CallGraph) -> str:
     """The callee, unless two or more, and most, of the caller's edges are bad."""
-    bad = {(one.service, one.subject) for one in (signal, *others) if one.kind is signal.kind}
+    kind = signal.kind
+    bad = {(one.service, one.subject) for one in (signal, *others) if one.kind is kind}
 
     def bad_edges(name: str) -> tuple[int, int]:
         edges = graph.edges_of(name, signal.since_ns)

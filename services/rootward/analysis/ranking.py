@@ -12,7 +12,7 @@ from rootward.analysis.blame import (
     UNKNOWN,
     blamed,
     cause_kind,
-    mentions,
+    mentioned_by,
     overlap,
     retransmits,
     weight,
@@ -66,7 +66,10 @@ def rank(signals: Sequence[Signal], graph: CallGraph, settings: Settings) -> lis
     strongest = max((weight(signal, graph) for signal in signals), default=0.0)
     alone = [_suspect(name, own, strongest, graph) for name, own in by_suspect.items()]
     following = _following(alone, graph) if settings.incidents.lead_lag else set()
-    suspects = {one.name: _explain(one, alone, following, graph) for one in alone}
+    likeliest = sorted(
+        alone, key=lambda one: (one.strength, -len(graph.below(one.name)), one.name), reverse=True
+    )
+    suspects = {one.name: _explain(one, likeliest, following, graph) for one in alone}
     for crowd in crowds(signals, graph):
         _blame_the_neighbourhood(crowd, suspects)
     if origin := origin_of_slowness(signals, graph):
@@ -75,7 +78,8 @@ def rank(signals: Sequence[Signal], graph: CallGraph, settings: Settings) -> lis
         suspects.values(),
         key=lambda one: (-one.strength, -round(graph.pagerank.get(one.name, 0.0), 6), one.name),
     )
-    return [_with_confidence(suspect, ranked) for suspect in ranked]
+    squares = sum(one.strength**2 for one in ranked)
+    return [_with_confidence(suspect, squares) for suspect in ranked]
 
 
 def _suspect(name: str, signals: list[Signal], strongest: float, graph: CallGraph) -> Suspect:
@@ -111,30 +115,31 @@ def _following(suspects: list[Suspect], graph: CallGraph) -> set[tuple[str, str]
 def _explain(
     suspect: Suspect, suspects: list[Suspect], following: set[tuple[str, str]], graph: CallGraph
 ) -> Suspect:
+    """By the first of `suspects` that can."""
     if suspect.is_root:
         return suspect
-    causes = [
+    below, is_mentioned = graph.below(suspect.name), mentioned_by(suspect.signals[0], graph)
+
+    def depends_on(other: Suspect) -> bool:
+        is_below = other.name in below and suspect.name not in graph.below(other.name)
+        return (is_below or is_mentioned(other.name)) and _accounts_for(suspect, other, graph)
+
+    causes = (
         other
         for other in suspects
         if other is not suspect and (suspect.name, other.name) not in following
         if ((other.name, suspect.name) in following and other.strength >= suspect.strength / 4)
-        or _depends_on(suspect, other, graph)
-    ]
-    if not causes:
+        or depends_on(other)
+    )
+    if (cause := next(causes, None)) is None:
         return suspect
-    cause = max(causes, key=lambda one: (one.strength, -len(graph.below(one.name)), one.name))
     strength = min(suspect.strength * _EXPLAINED, cause.strength * 0.9)
     return replace(suspect, strength=strength, kind=UNKNOWN, explained_by=cause.name)
 
 
-def _depends_on(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
-    """Whether `other` is deeper, began no later, and is in enough trouble to account for it."""
+def _accounts_for(suspect: Suspect, other: Suspect, graph: CallGraph) -> bool:
+    """Whether `other`, which is deeper, began no later and is in enough trouble."""
     lead, deeper = suspect.signals[0], other.signals[0]
-    is_below = other.name in graph.below(suspect.name) and suspect.name not in graph.below(
-        other.name
-    )
-    if not (is_below or mentions(lead, other.name, graph)):
-        return False
     in_time = (one for one in other.signals if overlap(lead, one))
     if not any(one.since_ns <= lead.since_ns + _ONSET_SLACK_NS for one in in_time):
         return False
@@ -212,9 +217,9 @@ def _slows_nobody(starved: Suspect, origin: Origin, graph: CallGraph) -> bool:
     return is_timed and starved.name not in origin.slowed and apart_ns > _ONSET_SLACK_NS / 2
 
 
-def _with_confidence(suspect: Suspect, suspects: list[Suspect]) -> Suspect:
+def _with_confidence(suspect: Suspect, all_squares: float) -> Suspect:
     """High when the evidence is strong and no other suspect comes close."""
-    share = suspect.strength**2 / (sum(one.strength**2 for one in suspects) or 1.0)
+    share = suspect.strength**2 / (all_squares or 1.0)
     certainty = 1 - exp(-suspect.strength / _CONVINCING)
     lead = suspect.signals[0]
     if (lead.kind in ERRORS and lead.service != suspect.name) or is_slow_metric(lead):

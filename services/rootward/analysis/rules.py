@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from math import log
 from typing import ClassVar
 
@@ -23,6 +24,7 @@ class Rule:
 
     settings: DetectionSettings
     weight: float = 1.0
+    needs_a_before: ClassVar = True
 
     def suspects(self, recent: list[Sample]) -> Iterable[str]:
         """The outcomes worth testing."""
@@ -30,16 +32,18 @@ class Rule:
         for sample in recent:
             if sample.counts:
                 add_to(seen, sample.counts)
+        if not seen:
+            return ()
         common = [
             outcome for outcome, number in seen.items() if number >= self.settings.min_windows
         ]
         return sorted(common, key=lambda outcome: (-seen[outcome], outcome))[:_MOST_SUSPECTS]
 
-    def begin(self, outcome: str, before: Sample, since_ns: int, anchor_s: float) -> Shift | None:
-        """None if this outcome cannot be judged against this before."""
-        if not before.total:
+    def begin(self, outcome: str, before: Sample, first: Sample, anchor_s: float) -> Shift | None:
+        """None if it cannot begin with `first`, or cannot be judged against this before."""
+        if outcome not in first.counts or (self.needs_a_before and not before.total):
             return None
-        return Shift(outcome, since_ns, before.counts.get(outcome, 0.0), before.total)
+        return Shift(outcome, first.window_ns, before.counts.get(outcome, 0.0), before.total)
 
     def shows(self, shift: Shift, share: Share) -> bool:
         """Whether one window's share looks like the change."""
@@ -68,8 +72,7 @@ class Rule:
 class SpanErrorRule(Rule):
     """Also knows that to fail is bad, with no baseline, and from one that was already high."""
 
-    def begin(self, outcome: str, before: Sample, since_ns: int, anchor_s: float) -> Shift | None:
-        return Shift(outcome, since_ns, before.counts.get(outcome, 0.0), before.total)
+    needs_a_before: ClassVar = False
 
     def shows(self, shift: Shift, share: Share) -> bool:
         least = max(shift.before.rate * _FAINT_FACTOR, self.settings.faint_error_rate)
@@ -132,12 +135,14 @@ class SlowRule(Rule):
     SOMEWHAT: ClassVar = "somewhat"
 
     def suspects(self, recent: list[Sample]) -> Iterable[str]:
-        floor_s = self.settings.slow_floor_ms / 1000
-        slow = any(histogram.SECONDS[max(sample.counts)] > floor_s for sample in recent)
-        return [self.FAR, self.SOMEWHAT] if slow else []
+        slowest = max(chain.from_iterable([sample.counts for sample in recent]), default=None)
+        return (self.FAR, self.SOMEWHAT) if slowest and self._is_above_floor(slowest) else ()
 
-    def begin(self, outcome: str, before: Sample, since_ns: int, anchor_s: float) -> Shift | None:
-        if not before.total:
+    def _is_above_floor(self, bucket: str) -> bool:
+        return histogram.SECONDS[bucket] > self.settings.slow_floor_ms / 1000
+
+    def begin(self, outcome: str, before: Sample, first: Sample, anchor_s: float) -> Shift | None:
+        if not before.total or not self._is_above_floor(slowest := max(first.counts)):
             return None
         settings = self.settings
         usual_s = min(histogram.median(before.counts), anchor_s)
@@ -145,8 +150,10 @@ class SlowRule(Rule):
         limit_s = max(usual_s * factor, usual_s + settings.slow_floor_ms / 1000)
         if outcome == self.SOMEWHAT and limit_s >= usual_s * settings.slow_factor:
             return None  # the floor makes the two tests one
+        if histogram.SECONDS[slowest] <= limit_s:
+            return None
         slow = sum(histogram.above(before.counts, limit_s).values())
-        return Shift(outcome, since_ns, slow, before.total, limit_s, usual_s)
+        return Shift(outcome, first.window_ns, slow, before.total, limit_s, usual_s)
 
     def shows(self, shift: Shift, share: Share) -> bool:
         usual, settings = shift.before.rate, self.settings

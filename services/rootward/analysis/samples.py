@@ -12,7 +12,7 @@ _MAX_INSTANCES = 100
 _ENOUGH_TO_ACQUIT = 5
 
 
-@dataclass
+@dataclass(slots=True)
 class Sample:
     """`examples` holds a trace id for each outcome. The `_by` fields split by instance."""
 
@@ -30,10 +30,11 @@ class Sample:
 
     def count(self, outcome: str, number: float, example: str = "", instance: str = "") -> None:
         self.counts[outcome] = self.counts.get(outcome, 0.0) + number
-        if example:
-            self.examples[outcome] = min(example, self.examples.get(outcome, example))
+        if example and example <= self.examples.get(outcome, example):
+            self.examples[outcome] = example
         if instance:
-            add_to(self.counts_by.setdefault(outcome, {}), {instance: number})
+            counts = self.counts_by.setdefault(outcome, {})
+            counts[instance] = counts.get(instance, 0.0) + number
 
     def add(self, other: "Sample") -> None:
         self.total += other.total
@@ -45,7 +46,7 @@ def add_to(sums: dict[str, float], more: dict[str, float]) -> None:
         sums[key] = sums.get(key, 0.0) + number
 
 
-@dataclass
+@dataclass(slots=True)
 class Shift:
     """An outcome that was more common from `since_ns` to `last_ns`.
 

@@ -188,6 +188,10 @@ class CallGraph:
             return dict.fromkeys(self._graph, 1 / max(1, len(self._graph)))
         return dict(networkx.pagerank(self._graph, alpha=self._damping, max_iter=1000))
 
+    @cached_property
+    def _callees(self) -> dict[str, set[str]]:
+        return {name: set(callees) for name, callees in self._graph.adjacency()}
+
     def __contains__(self, name: str) -> bool:
         return name in self._graph
 
@@ -202,18 +206,14 @@ class CallGraph:
 
     def below(self, name: str) -> set[str]:
         """All that `name` calls, directly or not."""
-        import networkx
-
         if name not in self._below:
-            known = name in self._graph
-            self._below[name] = networkx.descendants(self._graph, name) if known else set()
+            self._below[name] = _reached(name, self._callees)
         return self._below[name]
 
     def above(self, name: str) -> set[str]:
         """All that call `name`, directly or not."""
-        import networkx
-
-        return set(networkx.ancestors(self._graph, name)) if name in self._graph else set()
+        known = self._graph.pred
+        return _reached(name, {callee: set(callers) for callee, callers in known.items()})
 
     def on_one_path(self, one: str, other: str) -> bool:
         return one == other or one in self.below(other) or other in self.below(one)
@@ -245,3 +245,12 @@ class CallGraph:
             path.insert(0, caller)
             calls.insert(0, round(weight))
         return Branch(path, calls, round(self.pagerank.get(name, 0.0), 4))
+
+
+def _reached(name: str, next_of: dict[str, set[str]]) -> set[str]:
+    """A whole level at a time: a ranking asks this of every suspect."""
+    reached, level = set[str](), next_of.get(name, set())
+    while level:
+        reached |= level
+        level = set[str]().union(*map(next_of.__getitem__, level)) - reached
+    return reached - {name}

@@ -6,38 +6,18 @@ therefore the same however the stream was cut into batches, partitions and water
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rootward.analysis.groups import Mask, Rows, mix, run_starts
 from rootward.events.telemetry import SpanKind, Spans, SpanStatus
-
-Rows = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class Reach:
     skew_ns: int  # how far a relative may lie outside a span
     back_ns: int  # how long before a span's end its children are still known
-
-
-def mix(*columns: NDArray[Any]) -> NDArray[np.uint64]:
-    """One 64-bit key for each row of several integer columns."""
-    key = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        key = (key ^ column.astype(np.uint64)) * _MIXER
-        key ^= key >> np.uint64(29)
-    return key
-
-
-def run_starts(sorted_keys: NDArray[Any]) -> Mask:
-    starts = np.ones(len(sorted_keys), bool)
-    starts[1:] = sorted_keys[1:] != sorted_keys[:-1]
-    return starts
 
 
 class Join:

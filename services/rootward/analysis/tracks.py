@@ -26,7 +26,7 @@ _ANCHOR_EVENTS = 50
 _ANCHOR_DOUBLES_NS = 2 * HOUR
 
 
-@dataclass
+@dataclass(slots=True)
 class Track:
     """`settled` is the baseline, and its `window_ns` the last window folded in.
 
@@ -45,18 +45,16 @@ class Track:
             self.give_up()
         self.last_ns = sample.window_ns
         self.recent.append(sample)
-        standing = {
-            outcome: shift
-            for outcome, shift in self.shifts.items()
-            if shift.confirmed and self._still_stands(shift, sample, rule)
-        }
-        self._settle(standing, rule.settings)
-        found = {}
+        shifts = {}
+        for outcome, old in self.shifts.items():
+            if old.confirmed and self._still_stands(old, sample, rule):
+                shifts[outcome] = old
+        self._settle(shifts, rule.settings)
         for outcome in rule.suspects(self.recent):
-            if outcome not in standing and (shift := self._best_shift(outcome, rule)):
+            if outcome not in shifts and (shift := self._best_shift(outcome, rule)):
                 shift.confirmed = _is_confirmed(shift, rule, warm_ns)
-                found[outcome] = shift
-        self.shifts = standing | found
+                shifts[outcome] = shift
+        self.shifts = shifts
 
     @property
     def interval_ns(self) -> int:
@@ -109,7 +107,7 @@ class Track:
 
     def _settle(self, standing: dict[str, Shift], settings: DetectionSettings) -> None:
         oldest_ns = self.last_ns - nanoseconds(settings.scan_s)
-        if len(self.recent) <= _MAX_RECENT:
+        if self.shifts and len(self.recent) <= _MAX_RECENT:
             growing = (one for one in self.shifts.values() if one.usual_total and not one.confirmed)
             oldest_ns = min([oldest_ns, *(shift.since_ns - 1 for shift in growing)])
         while self.recent and (
@@ -117,7 +115,7 @@ class Track:
             or (len(self.recent) > _MIN_RECENT and self.recent[0].window_ns <= oldest_ns)
         ):
             sample = self.recent.pop(0)
-            if not any(sample.window_ns >= shift.since_ns for shift in standing.values()):
+            if not standing or all(sample.window_ns < one.since_ns for one in standing.values()):
                 self._fold(sample, settings)
 
     def _fold(self, sample: Sample, settings: DetectionSettings) -> None:
@@ -128,7 +126,8 @@ class Track:
         counts: Iterable[tuple[str, float]] = settled.counts.items()
         if len(settled.counts) > _MAX_OUTCOMES:
             counts = sorted(counts, key=lambda item: (-item[1], item[0]))[:_MAX_OUTCOMES]
-        settled.counts = {outcome: number * kept for outcome, number in counts}
+        if counts:
+            settled.counts = {outcome: number * kept for outcome, number in counts}
         settled.window_ns, settled.total = sample.window_ns, settled.total * kept
         settled.add(sample)
         is_durations = next(iter(sample.counts), "") in histogram.SECONDS
@@ -137,6 +136,8 @@ class Track:
             self.anchor_s = min(histogram.median(self.settled.counts), risen_s)
 
     def _best_shift(self, outcome: str, rule: Rule) -> Shift | None:
+        if self._cannot_rise(outcome, rule):
+            return None
         shifts = [
             shift
             for shift in self._candidates(outcome, rule)
@@ -144,13 +145,17 @@ class Track:
         ]
         return max(shifts, key=rule.score, default=None)
 
+    def _cannot_rise(self, outcome: str, rule: Rule) -> bool:
+        if self.settled.total:
+            return self.settled.counts.get(outcome, 0) > _ALREADY_USUAL * self.settled.total
+        is_all = (one.counts.get(outcome) == one.total for one in self.recent)
+        return rule.needs_a_before and all(is_all)
+
     def _candidates(self, outcome: str, rule: Rule) -> Iterator[Shift]:
-        if self.settled.counts.get(outcome, 0) > _ALREADY_USUAL * self.settled.total > 0:
-            return
         before = Sample(0)
         before.add(self.settled)
         for position, first in enumerate(self.recent):
-            shift = rule.begin(outcome, before, first.window_ns, self.anchor_s)
+            shift = rule.begin(outcome, before, first, self.anchor_s)
             if shift and _extend(shift, first, rule):
                 for later in self.recent[position + 1 :]:
                     _extend(shift, later, rule)

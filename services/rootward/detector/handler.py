@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from rootward.analysis.frontier import EndedStreams
+from rootward.detector.merging import merged
 from rootward.detector.service import ServiceDetector
 from rootward.detector.state import OpenWindows, ServiceBaselines
 from rootward.events.handler import Handler
@@ -75,9 +76,9 @@ class Detector(Handler):
 
     def _close(self, waiting: OpenWindows, through_ns: int) -> list[ServiceReport]:
         tallies: defaultdict[tuple[int, str], list[Tally]] = defaultdict(list)
-        for table in waiting.tallies:
-            for tally in table.pick(table.window_ns < through_ns).rows():
-                tallies[tally.window_ns, tally.service].append(tally)
+        due = [one.pick(one.window_ns < through_ns) for one in waiting.tallies]
+        for tally in merged(due).rows():
+            tallies[tally.window_ns, tally.service].append(tally)
         points: defaultdict[tuple[int, str], list[Metric]] = defaultdict(list)
         for metrics in waiting.metrics:
             for point in metrics.pick(metrics.time_ns < through_ns).rows():

@@ -82,9 +82,8 @@ class ServiceDetector:
 
     def _starting(self, known: ServiceBaselines, window_ns: int, tallies: list[Tally]) -> set[str]:
         """Instances that have just joined a service that was already running."""
-        for instance in sorted(
-            {one.instance for one in tallies if one.measure == Measure.SELF_TIME}
-        ):
+        working = Measure.SELF_TIME
+        for instance in sorted({one.instance for one in tallies if one.measure == working}):
             known.instances[instance] = known.instances.pop(instance, window_ns)
         known.instances = dict(list(known.instances.items())[-self._settings.max_baselines :])
         since_ns = max(

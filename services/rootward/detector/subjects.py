@@ -9,12 +9,11 @@ from rootward.analysis.samples import Sample, Shift
 from rootward.analysis.tracks import Track
 from rootward.analysis.trends import series_id
 from rootward.detector.state import ServiceBaselines, TrackedSubject
-from rootward.detector.window import ANY_ERROR, Subject, Window
+from rootward.detector.window import ANY_ERROR, LOGS, Subject, Window
 from rootward.events.windows import Signal, SignalKind
 from rootward.settings.model import DetectionSettings
 from rootward.times import DAY, MILLISECOND, nanoseconds
 
-_LOGS = Subject(SignalKind.LOG_ERRORS, "")
 _BURSTS = Subject(SignalKind.LOG_BURST, "")
 _TOLD_BY_LOGS = {SignalKind.LOG_BURST, SignalKind.STEP_FAILS}
 _MISSED_SAMPLES = 10
@@ -43,20 +42,19 @@ class SubjectWatch:
         if window.samples and known.first_ns is None:
             known.first_ns = now_ns
         warm_ns = (known.first_ns or 0) + nanoseconds(settings.warm_up_s)
-        if _LOGS in window.samples:
+        if LOGS in window.samples:
             _forget_what_lacked_logs(known)
         for subject, sample in self._samples(known, window):
-            key = "\t".join(subject)
-            if subject.kind not in self._rules or not sample.total:
+            if not (rule := self._rules.get(subject.kind)) or not sample.total:
                 continue
-            if key not in known.subjects:
+            if not (tracked := known.subjects.get(key := "\t".join(subject))):
                 if len(known.subjects) >= settings.max_baselines:
                     continue
-                known.subjects[key] = TrackedSubject(*subject, Track(now_ns, Sample(now_ns)))
-            tracked = known.subjects[key]
-            if messages := window.messages.get(_LOGS if subject.kind in _TOLD_BY_LOGS else subject):
+                tracked = TrackedSubject(*subject, Track(now_ns, Sample(now_ns)))
+                known.subjects[key] = tracked
+            if messages := window.messages.get(LOGS if subject.kind in _TOLD_BY_LOGS else subject):
                 tracked.message = messages.most_common(1)[0][0]
-            tracked.track.observe(sample, self._rules[subject.kind], warm_ns)
+            tracked.track.observe(sample, rule, warm_ns)
         if window.requests.total > window.failures:
             self._end_vanished(known, now_ns)
 
@@ -76,7 +74,7 @@ class SubjectWatch:
 
     def _samples(self, known: ServiceBaselines, window: Window) -> Iterator[tuple[Subject, Sample]]:
         yield from window.samples.items()
-        if logs := window.samples.get(_LOGS):
+        if logs := window.samples.get(LOGS):
             # Errors for each millisecond since the last log. Where they are a minority, their
             # share is the better measure, since it does not rise with healthy traffic.
             previous = known.subjects.get("\t".join(_BURSTS))
@@ -148,7 +146,7 @@ def _forget_what_lacked_logs(known: ServiceBaselines) -> None:
     """Or it would be believed as soon as the logs are back."""
     for tracked in known.subjects.values():
         if (track := tracked.track).shifts and _lacks_logs(known, tracked):
-            stopped_ns = known.subjects["\t".join(_LOGS)].track.last_ns
+            stopped_ns = known.subjects["\t".join(LOGS)].track.last_ns
             if all(shift.since_ns >= stopped_ns for shift in track.shifts.values()):
                 track.recent = [one for one in track.recent if one.window_ns < stopped_ns]
                 track.shifts = {}
@@ -156,6 +154,6 @@ def _forget_what_lacked_logs(known: ServiceBaselines) -> None:
 
 def _lacks_logs(known: ServiceBaselines, tracked: TrackedSubject) -> bool:
     """When all of a service's logs stop, it is their shipping that failed, more likely than not."""
-    logs = known.subjects.get("\t".join(_LOGS))
+    logs = known.subjects.get("\t".join(LOGS))
     is_log_step = tracked.step.startswith("logs")
     return is_log_step and logs is not None and logs.track.last_ns < tracked.track.last_ns

@@ -1,8 +1,8 @@
 """Merges the tallies of one service and window, whichever partitions they came from."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
 
 from rootward.analysis import histogram
 from rootward.analysis.samples import Sample
@@ -23,12 +23,17 @@ ANY_ERROR = "any error"
 _SEVERAL = "?"
 _SEQUENCES = [sequence.name.lower() for sequence in Sequence]
 _WORTH_ATTRIBUTING_S = 0.01
+_NOT_OF_SPANS = {Measure.LOG, Measure.FAILED_LOGIN, Measure.PLACEMENT}
+_CALL = Measure.CALL.value  # looking it up in the enum for each tally takes longer than the test
 
 
 class Subject(NamedTuple):
     kind: SignalKind
     name: str
     step: str = ""
+
+
+LOGS = Subject(SignalKind.LOG_ERRORS, "")
 
 
 class Window:
@@ -58,17 +63,15 @@ class Window:
         self.namespace = ""
         self.messages: dict[Subject, Counter[str]] = {}
         self.failed_logins: Counter[str] = Counter()
-        self.has_spans = False
         self._callees, self._starting = callees, starting
         # Sorting makes the result independent of the order of arrival. Answered calls come
         # first, to teach the others who is meant.
-        for tally in sorted(tallies, key=lambda one: (not _is_answered(one), one)):
-            if tally.measure in (Measure.STEP, Measure.TRANSITION):
-                self._add_step(tally)
-            elif tally.measure in (Measure.LOG, Measure.FAILED_LOGIN, Measure.PLACEMENT):
-                self._add_other(tally)
-            else:
-                self._add_span(tally)
+        in_order = sorted(tallies)
+        in_order.sort(key=_is_answered, reverse=True)
+        self.has_spans = any(tally.measure not in _NOT_OF_SPANS for tally in in_order)
+        for tally in in_order:
+            if add := _ADDERS.get(tally.measure):  # a newer summarizer may count more
+                add(self, tally)
 
     def place(self, instance: str, node: str, namespace: str) -> None:
         self.namespace = namespace or self.namespace
@@ -82,31 +85,31 @@ class Window:
             if subject.kind is not SignalKind.ENDS_EARLY
         }
 
-    def _add_span(self, tally: Tally) -> None:
-        self.has_spans = True
-        match tally.measure:
-            case Measure.REQUEST:
-                _time(self.requests, tally)
-                _time(self.requests_by.setdefault(tally.subject, Sample(self.window_ns)), tally)
-            case Measure.FAILED_REQUEST:
-                self.failures += tally.number
-                self.failed_example = min(tally.example, self.failed_example or tally.example)
-            case Measure.UNKNOWN_REQUEST:
-                self.unknown += tally.number
-            case Measure.ROOT_REQUEST:
-                self.roots += tally.number
-            case Measure.OPERATION:
-                self._sample(SignalKind.OWN_ERRORS, tally.subject).grow(
-                    tally.number, tally.instance
-                )
-            case Measure.OWN_ERROR:
-                self._add_own_error(tally)
-            case Measure.SELF_TIME if tally.instance not in self._starting:
-                _time(self._sample(SignalKind.SELF_TIME, tally.subject), tally)
-            case Measure.GAP:
-                _time(self._sample(SignalKind.GAP, tally.subject), tally)
-            case Measure.CALL | Measure.LOST_CALL:
-                self._add_call(tally)
+    def _add_request(self, tally: Tally) -> None:
+        if tally.subject not in self.requests_by:
+            self.requests_by[tally.subject] = Sample(self.window_ns)
+        _time(self.requests, tally)
+        _time(self.requests_by[tally.subject], tally)
+
+    def _add_failed_request(self, tally: Tally) -> None:
+        self.failures += tally.number
+        self.failed_example = min(tally.example, self.failed_example or tally.example)
+
+    def _add_unknown_request(self, tally: Tally) -> None:
+        self.unknown += tally.number
+
+    def _add_root_request(self, tally: Tally) -> None:
+        self.roots += tally.number
+
+    def _add_operation(self, tally: Tally) -> None:
+        self._sample(SignalKind.OWN_ERRORS, tally.subject).grow(tally.number, tally.instance)
+
+    def _add_self_time(self, tally: Tally) -> None:
+        if tally.instance not in self._starting:
+            _time(self._sample(SignalKind.SELF_TIME, tally.subject), tally)
+
+    def _add_gap(self, tally: Tally) -> None:
+        _time(self._sample(SignalKind.GAP, tally.subject), tally)
 
     def _add_own_error(self, tally: Tally) -> None:
         callee = self._callees.get(tally.then, _SEVERAL)
@@ -156,33 +159,52 @@ class Window:
             # When an error stops, its spans end there instead, which is no early return.
             ends.total = max(ends.total - tally.number, ends.counts.get(END, 0.0))
 
-    def _add_other(self, tally: Tally) -> None:
-        if tally.measure == Measure.PLACEMENT:
-            self.place(tally.instance, tally.subject, tally.detail)
-        elif tally.measure == Measure.FAILED_LOGIN:
-            self.failed_logins[tally.subject] += tally.number
-        else:
-            subject = Subject(SignalKind.LOG_ERRORS, "")
-            sample = self._sample(*subject)
-            sample.grow(tally.number, tally.instance)
-            if tally.bucket >= Level.ERROR:
-                for outcome in (tally.subject, ANY_ERROR):
-                    sample.count(outcome, tally.number, tally.example, tally.instance)
-                self.messages.setdefault(subject, Counter())[tally.subject] += tally.number
+    def _add_placement(self, tally: Tally) -> None:
+        self.place(tally.instance, tally.subject, tally.detail)
+
+    def _add_failed_login(self, tally: Tally) -> None:
+        self.failed_logins[tally.subject] += tally.number
+
+    def _add_log(self, tally: Tally) -> None:
+        sample = self._sample(*LOGS)
+        sample.grow(tally.number, tally.instance)
+        if tally.bucket >= Level.ERROR:
+            for outcome in (tally.subject, ANY_ERROR):
+                sample.count(outcome, tally.number, tally.example, tally.instance)
+            self.messages.setdefault(LOGS, Counter())[tally.subject] += tally.number
 
     def _fail(self, subject: Subject, tally: Tally, message: str) -> None:
         self._sample(*subject).count(FAILED, tally.number, tally.example, tally.instance)
         self.messages.setdefault(subject, Counter())[message] += tally.number
 
     def _sample(self, kind: SignalKind, name: str, step: str = "") -> Sample:
-        subject = Subject(kind, name, step)
+        subject: Any = kind, name, step  # equal to a Subject, and far quicker to make
         if (sample := self.samples.get(subject)) is None:
-            sample = self.samples[subject] = Sample(self.window_ns)
+            sample = self.samples[Subject(*subject)] = Sample(self.window_ns)
         return sample
 
 
+_ADDERS: dict[int, Callable[[Window, Tally], None]] = {
+    Measure.REQUEST: Window._add_request,
+    Measure.FAILED_REQUEST: Window._add_failed_request,
+    Measure.UNKNOWN_REQUEST: Window._add_unknown_request,
+    Measure.ROOT_REQUEST: Window._add_root_request,
+    Measure.OPERATION: Window._add_operation,
+    Measure.SELF_TIME: Window._add_self_time,
+    Measure.OWN_ERROR: Window._add_own_error,
+    Measure.CALL: Window._add_call,
+    Measure.LOST_CALL: Window._add_call,
+    Measure.GAP: Window._add_gap,
+    Measure.STEP: Window._add_step,
+    Measure.TRANSITION: Window._add_step,
+    Measure.LOG: Window._add_log,
+    Measure.PLACEMENT: Window._add_placement,
+    Measure.FAILED_LOGIN: Window._add_failed_login,
+}
+
+
 def _is_answered(tally: Tally) -> bool:
-    return tally.measure == Measure.CALL and bool(tally.subject)
+    return tally.measure == _CALL and bool(tally.subject)
 
 
 def _time(sample: Sample, tally: Tally) -> None:

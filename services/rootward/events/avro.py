@@ -80,12 +80,6 @@ _UNCHANGED = Converter(lambda value: value, lambda value: value)
 @cache
 def converter(hint: Any) -> Converter:
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin is Annotated:
-        dtype = arguments[1].dtype
-        return Converter(
-            lambda array: np.asarray(array, dtype).tobytes(),
-            lambda packed: np.frombuffer(packed or b"", dtype),
-        )
     if origin in (Union, UnionType):
         return _union(arguments)
     if origin in (list, dict):
@@ -94,7 +88,7 @@ def converter(hint: Any) -> Converter:
         return _UNCHANGED
     if issubclass(hint, Enum):
         return Converter(lambda member: member.value, hint)
-    return _record(hint)
+    return _table(hint) if issubclass(hint, Table) else _record(hint)
 
 
 def _collection(kind: Any, item: Converter) -> Converter:
@@ -135,24 +129,42 @@ def _union(members: tuple[Any, ...]) -> Converter:
 
 
 def _record(record: Any) -> Converter:
-    fields = [(field.name, converter(hint)) for field, hint in _fields(record)]
+    fields = {field.name: converter(hint) for field, hint in _fields(record)}
+    changed = [(name, *field) for name, field in fields.items() if field is not _UNCHANGED]
 
     def to_avro(value: Any) -> dict[str, Any]:
-        return {name: field.to_avro(getattr(value, name)) for name, field in fields}
+        datum = {name: getattr(value, name) for name in fields}
+        for name, convert, _ in changed:
+            datum[name] = convert(datum[name])
+        return datum
 
     def from_avro(datum: dict[str, Any]) -> Any:
-        values = {name: field.from_avro(datum[name]) for name, field in fields}
-        return _table(record, values) if issubclass(record, Table) else record(**values)
+        values = {name: datum[name] for name in fields}
+        for name, _, convert in changed:
+            values[name] = convert(values[name])
+        return record(**values)
 
     return Converter(to_avro, from_avro)
 
 
-def _table(kind: type[Table], values: dict[str, Any]) -> Table:
-    columns = columns_of(kind)
-    size = max(len(values[name]) for name in columns)
-    for name, column in columns.items():
-        if not len(values[name]):
-            values[name] = np.zeros(size, column.dtype)
-    table = kind(**values)
-    table.check()
-    return table
+def _table(kind: type[Table]) -> Converter:
+    dtypes = {name: np.dtype(column.dtype) for name, column in columns_of(kind).items()}
+
+    def to_avro(table: Table) -> dict[str, Any]:
+        packed = {n: np.asarray(getattr(table, n), dtype).tobytes() for n, dtype in dtypes.items()}
+        return {"strings": table.strings, **packed}
+
+    def from_avro(datum: dict[str, Any]) -> Table:
+        arrays: dict[str, Any] = {
+            name: np.frombuffer(packed, dtype)
+            for name, dtype in dtypes.items()
+            if (packed := datum[name])
+        }
+        if len(arrays) < len(dtypes):
+            size = max(map(len, arrays.values()), default=0)
+            arrays = {name: np.zeros(size, dtype) for name, dtype in dtypes.items()} | arrays
+        table = kind(datum["strings"], **arrays)
+        table.check()
+        return table
+
+    return Converter(to_avro, from_avro)

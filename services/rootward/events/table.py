@@ -1,9 +1,10 @@
 """Rows held as columns: packed arrays and one string dictionary, so numpy needs no loop."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, count, repeat
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_origin, get_type_hints
 
 import numpy as np
@@ -33,6 +34,15 @@ def _columns_of(table: type) -> dict[str, Column]:
 columns_of: Callable[[type], dict[str, Column]] = cache(_columns_of)
 
 
+def _numbering() -> defaultdict[str, int]:
+    """Gives each string that is looked up the next position, without leaving C."""
+    return defaultdict(count(1).__next__, {"": 0})
+
+
+def _used(column: NDArray[np.uint32]) -> NDArray[np.intp]:
+    return np.bincount(column).nonzero()[0]
+
+
 def _encodable(strings: list[str]) -> list[str]:
     """JSON can spell half a surrogate pair, which UTF-8, and so Avro, cannot."""
     try:
@@ -58,20 +68,19 @@ class Table:
         columns = columns_of(cls)
         if unknown := values.keys() - columns.keys():
             raise TypeError(f"{cls.__name__} has no column {min(unknown)}")
-        texts = (value for name, value in values.items() if columns[name].is_text)
-        distinct = dict.fromkeys(chain([""], *([t] if isinstance(t, str) else t for t in texts)))
-        position = dict(zip(distinct, range(len(distinct)), strict=True))
+        position = _numbering()
         arrays: dict[str, Any] = {}
-        for name, column in columns.items():
+        for name in dict.fromkeys([*values, *columns]):
+            column = columns[name]
             value = values.get(name, "" if column.is_text else 0)
             if isinstance(value, str | int | float):
-                item = position[value] if column.is_text else value
+                item = position[str(value)] if column.is_text else value
                 arrays[name] = np.full(size, item, column.dtype)
             elif column.is_text:
                 arrays[name] = np.fromiter(map(position.__getitem__, value), column.dtype, size)
             else:
                 arrays[name] = np.asarray(value, column.dtype)
-        return cls(_encodable(list(distinct)), **arrays)
+        return cls(_encodable(list(position)), **arrays)
 
     @classmethod
     def of(cls, rows: Iterable[tuple[Any, ...]]) -> Self:
@@ -87,52 +96,57 @@ class Table:
         """Equal strings get equal positions, so text columns can be compared as numbers."""
         if not tables:
             return cls.from_columns(0)
-        distinct = dict.fromkeys(chain.from_iterable(table.strings for table in tables))
-        position = dict(zip(distinct, range(len(distinct)), strict=True))
-        moves = [np.fromiter(map(position.__getitem__, t.strings), "<u4") for t in tables]
-        arrays: dict[str, Any] = {
-            name: np.concatenate(
-                [
-                    move[getattr(table, name)] if column.is_text else getattr(table, name)
-                    for table, move in zip(tables, moves, strict=True)
-                ]
-            )
-            for name, column in columns_of(cls).items()
-        }
-        return cls(list(distinct), **arrays)
+        position, sizes = _numbering(), [len(table.strings) for table in tables]
+        strings = chain.from_iterable(table.strings for table in tables)
+        move = np.fromiter(map(position.__getitem__, strings), "<u4", sum(sizes))
+        first = np.repeat(np.cumsum(sizes) - sizes, list(map(len, tables)))
+        arrays: dict[str, Any] = {}
+        for name, column in columns_of(cls).items():
+            array = np.concatenate([getattr(table, name) for table in tables])
+            arrays[name] = move[first + array] if column.is_text else array
+        return cls(list(position), **arrays)
 
     def pick(self, rows: NDArray[Any] | slice) -> Self:
         """The given rows, sharing this table's whole dictionary. Quicker than `take`."""
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = rows.nonzero()[0]  # or each column would search the mask again
         arrays = {name: getattr(self, name)[rows] for name in columns_of(type(self))}
         return type(self)(self.strings, **arrays)
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """The given rows (positions, a mask or a slice), with only the strings they use."""
-        columns = columns_of(type(self))
-        arrays = {name: getattr(self, name)[rows] for name in columns}
+        columns, picked = columns_of(type(self)), self.pick(rows)
+        arrays = {name: getattr(picked, name) for name in columns}
         texts = [name for name, column in columns.items() if column.is_text]
+        positions = np.array([arrays[name] for name in texts], np.intp)
         used = np.zeros(len(self.strings), bool)
-        used[0] = True
-        for name in texts:
-            used[arrays[name]] = True
-        move = (np.cumsum(used) - 1).astype("<u4")
-        arrays.update({name: move[arrays[name]] for name in texts})
-        return type(self)([self.strings[at] for at in np.flatnonzero(used).tolist()], **arrays)
+        used[0] = used[positions] = True
+        kept = used.nonzero()[0]
+        move = np.empty(len(used), "<u4")
+        move[kept] = np.arange(len(kept))
+        arrays.update(zip(texts, move[positions], strict=True))
+        return type(self)(self.texts(kept), **arrays)
 
-    def texts(self, column: NDArray[np.uint32]) -> list[str]:
+    def texts(self, column: NDArray[np.integer[Any]]) -> list[str]:
         return list(map(self.strings.__getitem__, column.tolist()))
 
     def distinct(self, column: NDArray[np.uint32]) -> list[str]:
-        return self.texts(np.flatnonzero(np.bincount(column)).astype(np.uint32))
+        return self.texts(_used(column))
 
     def map_text(
         self, column: NDArray[np.uint32], function: Callable[[str], int]
     ) -> NDArray[np.int64]:
         """`function` of each row's text, called once for each distinct one."""
-        used = np.bincount(column) > 0
-        results = np.zeros(len(used), np.int64)
-        results[used] = np.fromiter(map(function, self.distinct(column)), np.int64)
-        return results[column]
+        return self.map_texts(column, lambda texts: map(function, texts))
+
+    def map_texts(
+        self, column: NDArray[np.uint32], function: Callable[[list[str]], Iterable[int]]
+    ) -> NDArray[np.int64]:
+        """The same, for a `function` that takes all the distinct texts at once."""
+        used = _used(column)
+        results = np.empty(len(self.strings), np.int64)
+        results[used] = np.fromiter(function(self.texts(used)), np.int64, len(used))
+        return results.take(column)
 
     def rows(self) -> Iterator[Any]:
         columns = columns_of(type(self))
@@ -141,18 +155,22 @@ class Table:
             for name in self.Row._fields
             for array in [getattr(self, name)]
         ]
-        return map(self.Row._make, zip(*lists, strict=True))
+        return map(tuple.__new__, repeat(self.Row), zip(*lists, strict=True))
 
     def check(self) -> None:
         """Raises ValueError unless the columns fit each other and the dictionary."""
         if self.strings[:1] != [""]:
             raise ValueError("the string dictionary must begin with the empty string")
+        size, texts = len(self), {}
         for name, column in columns_of(type(self)).items():
             array = getattr(self, name)
-            if len(array) != len(self):
-                raise ValueError(f"column {name} has {len(array)} rows, not {len(self)}")
-            if column.is_text and len(array) and array.max() >= len(self.strings):
-                raise ValueError(f"column {name} points outside the string dictionary")
+            if len(array) != size:
+                raise ValueError(f"column {name} has {len(array)} rows, not {size}")
+            if column.is_text:
+                texts[name] = array
+        if size and np.concatenate(list(texts.values())).max() >= len(self.strings):
+            name = max(texts, key=lambda name: texts[name].max())
+            raise ValueError(f"column {name} points outside the string dictionary")
 
     def __len__(self) -> int:
         return len(getattr(self, next(iter(columns_of(type(self))))))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -106,8 +107,16 @@ class Observed(Table):
 
     def check(self) -> None:
         super().check()
-        if len(self) and not 0 <= self.time_ns.min() <= self.time_ns.max() <= LATEST:
+        if len(self) and not 0 <= self.extent[0] <= self.extent[1] <= LATEST:
             raise ValueError("a time lies outside the years 1970 to 2200")
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        """The first and the last time. There must be rows."""
+        return int(self.time_ns.min()), int(self.time_ns.max())
+
+    def __len__(self) -> int:
+        return len(self.time_ns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from rootward.analysis.blame import (
     SATURATION,
     SYMPTOMS,
     blamed,
-    mentions,
+    mentioned_by,
     named_in,
     overlap,
     weight,
@@ -281,8 +281,8 @@ class Grouping:
         related = bool(blamed_ones & {signal.service, signal.subject}) or any(
             self._graph.on_one_path(suspect, name) for name in blamed_ones
         )
-        related |= mentions(signal, case.suspect, self._graph)
-        related |= any(mentions(own, suspect, self._graph) for own in case.signals.values())
+        related |= mentioned_by(signal, self._graph)(case.suspect)
+        related |= any(mentioned_by(own, self._graph)(suspect) for own in case.signals.values())
         # With no calls to go by, a symptom is taken to belong to what happens at the same time.
         is_vague = signal.kind in SYMPTOMS or all(s.kind in SYMPTOMS for s in case.signals.values())
         unplaced = is_vague and not (

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rootward.analysis.groups import Mask, Rows, run_starts
 from rootward.analysis.masking import operation_name
-from rootward.analysis.traces import Join, Mask, Reach, Rows, run_starts
+from rootward.analysis.traces import Join, Reach
 from rootward.events.probes import Culprit, FindTraces
 from rootward.events.telemetry import Span, Spans, SpanStatus
 from rootward.probe.reading import Reading, cut

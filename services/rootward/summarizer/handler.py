@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rootward.analysis.frontier import EndedStreams
+from rootward.analysis.masking_bulk import BulkMasker
 from rootward.analysis.traces import Reach
 from rootward.events.handler import Handler
 from rootward.events.telemetry import LIVE, Batch, Logs, Metrics, Spans, Telemetry, Watermark
@@ -48,13 +49,14 @@ class Summarizer(Handler):
         self._partition, self._partitions = partition, partitions
         self._state = SummarizerState()
         self._buffers: defaultdict[str, Buffer] = defaultdict(Buffer)
+        self._masker = BulkMasker()
 
     def handle(self, event: object, offset: int) -> list[Summary]:
         if isinstance(event, Batch):
-            left_out = self._buffer(event, offset)
-            self.counts.update(left_out)
-            if any(left_out.values()) and (clock := self._state.clocks.get(event.stream)):
-                clock.intake.miss(event, LATEST if "shed_rows" in left_out else clock.closed_ns)
+            if left_out := {why: rows for why, rows in self._buffer(event, offset).items() if rows}:
+                self.counts.update(left_out)
+                if clock := self._state.clocks.get(event.stream):
+                    clock.intake.miss(event, LATEST if "shed_rows" in left_out else clock.closed_ns)
         elif isinstance(event, Watermark) and event.stream not in self._state.ended:
             return [*self._advance(event), *self._end_abandoned(event.sent_ns)]
         return []
@@ -83,15 +85,19 @@ class Summarizer(Handler):
             return {}
         if sum(one.size for one in self._buffers.values()) > self._windows.max_buffered_rows:
             return {"shed_rows": len(batch.rows)}
-        closed_ns = self._state.clocks.setdefault(batch.stream, StreamClock()).closed_ns
+        closed_ns = self._clock(batch.stream).closed_ns
         rows = _not_from_the_future(batch)
-        if len(rows) and rows.time_ns.max() >= closed_ns - self._reach.back_ns:
+        if len(rows) and rows.extent[1] >= closed_ns - self._reach.back_ns:
             buffer.add(batch.id, offset, rows)
         late = int(np.count_nonzero(rows.time_ns < closed_ns))
         return {"late_rows": late, "future_rows": len(batch.rows) - len(rows)}
 
+    def _clock(self, stream: str) -> StreamClock:
+        clocks = self._state.clocks
+        return clocks.get(stream) or clocks.setdefault(stream, StreamClock())
+
     def _advance(self, watermark: Watermark) -> list[Summary]:
-        clock = self._state.clocks.setdefault(watermark.stream, StreamClock())
+        clock = self._clock(watermark.stream)
         clock.intake.hear(watermark, clock.sources, self._windows)
         heard_since = watermark.sent_ns - nanoseconds(self._windows.source_expiry_s)
         clock.sources = {
@@ -136,9 +142,10 @@ class Summarizer(Handler):
         gaps = clock.intake.gaps
         clock.intake.gaps = gaps.since(through_ns)
         progress = Progress(self._partition, self._partitions, through_ns, final, gaps=gaps)
-        return Summary(stream, progress, tally(spans, logs, closing, reach), metrics)
+        return Summary(stream, progress, tally(spans, logs, closing, reach, self._masker), metrics)
 
 
 def _not_from_the_future(batch: Batch) -> Telemetry:
-    plausible = batch.rows.time_ns <= batch.received_ns + _FURTHEST_AHEAD_NS
-    return batch.rows if batch.stream != LIVE or plausible.all() else batch.rows.take(plausible)
+    rows, latest_ns = batch.rows, batch.received_ns + _FURTHEST_AHEAD_NS
+    is_ahead = batch.stream == LIVE and len(rows) and rows.extent[1] > latest_ns
+    return rows.take(rows.time_ns <= latest_ns) if is_ahead else rows

@@ -1,12 +1,12 @@
 """Counts rows that agree in service, subject and so on, and collects the result as tallies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rootward.analysis.traces import Rows, mix, run_starts
+from rootward.analysis.groups import Groups, Rows
 from rootward.events.table import Table, columns_of
 from rootward.events.windows import Measure, Tallies
 
@@ -25,9 +25,9 @@ class Ledger(NamedTuple):
 class Sheet:
     """Its words are positions in one dictionary, whichever table their text came from."""
 
-    def __init__(self) -> None:
-        self._position = {"": 0}
-        self._texts = [""]
+    def __init__(self, first_texts: Iterable[str]) -> None:
+        self._texts = list(dict.fromkeys(["", *first_texts]))
+        self._position = {text: word for word, text in enumerate(self._texts)}
         self._parts: list[dict[str, NDArray[Any]]] = []
 
     def word(self, text: str) -> int:
@@ -40,14 +40,15 @@ class Sheet:
         return self._texts[word]
 
     def words(self, table: Table, column: Words, rewrite: Callable[[str], str] = str) -> Words:
-        return table.map_text(column, lambda text: self.word(rewrite(text))).astype(np.uint32)
+        words = table.map_texts(column, lambda texts: map(self.word, map(rewrite, texts)))
+        return words.astype(np.uint32)
 
     def joined(self, first: Words, second: Words) -> Words:
         """For each row, the two texts with a space between."""
-        texts = self._texts
-        _, rows, inverse = np.unique(mix(first, second), return_index=True, return_inverse=True)
-        pairs = zip(first[rows].tolist(), second[rows].tolist(), strict=True)
-        return np.array([self.word(f"{texts[a]} {texts[b]}") for a, b in pairs], np.uint32)[inverse]
+        texts, size = self._texts, len(self._texts)
+        keys, inverse = np.unique(first.astype(np.int64) * size + second, return_inverse=True)
+        words = [self.word(f"{texts[key // size]} {texts[key % size]}") for key in keys.tolist()]
+        return np.array(words, np.uint32)[inverse]
 
     def count(self, measure: Measure, ledger: Ledger, rows: Rows, **columns: NDArray[Any]) -> None:
         """`columns` (subject, bucket and so on) have a value for each of `rows`."""
@@ -57,17 +58,13 @@ class Sheet:
             return
         columns = {name: column[due] for name, column in columns.items()}
         columns |= {"window_ns": ledger.window_ns[rows], "service": ledger.service[rows]}
-        keys = mix(*columns.values())
-        order = np.argsort(keys)
-        starts = np.flatnonzero(run_starts(keys[order]))
-        # Subtracting one wraps the empty trace id round to the top, so a real one is preferred.
-        example = np.minimum.reduceat(ledger.trace[rows[order]] - np.uint32(1), starts)
+        groups = Groups(*columns.values())
         self._parts.append(
-            {name: column[order[starts]] for name, column in columns.items()}
+            {name: column[groups.one_of_each] for name, column in columns.items()}
             | {
-                "measure": np.full(len(starts), measure),
-                "number": np.diff(starts, append=len(keys)),
-                "example": example + np.uint32(1),
+                "measure": np.full(len(groups.one_of_each), measure),
+                "number": groups.sizes(),
+                "example": groups.least_but_zero(ledger.trace[rows]),
             }
         )
 

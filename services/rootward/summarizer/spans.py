@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rootward.analysis.groups import Mask
 from rootward.analysis.histogram import bucket_of
 from rootward.analysis.masking import log_pattern
-from rootward.analysis.traces import Join, Mask
+from rootward.analysis.traces import Join
 from rootward.events.telemetry import SpanStatus
 from rootward.events.windows import Measure
 from rootward.summarizer.sheet import Ledger, Sheet, Words

@@ -5,11 +5,13 @@ A span's steps are its child spans and, as a separate sequence, the patterns tha
 
 from bisect import bisect_left, insort
 from collections import defaultdict
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rootward.analysis.traces import Join, Mask, Rows, mix, run_starts
+from rootward.analysis.groups import Groups, Mask, Rows, mix, run_starts
+from rootward.analysis.traces import Join
 from rootward.events.telemetry import Level, Logs, Spans, SpanStatus
 from rootward.events.windows import (
     END,
@@ -47,8 +49,10 @@ def _whose(sheet: Sheet, table: Spans | Logs) -> NDArray[np.uint64]:
 
 def _handles_error(spans: Spans) -> Mask:
     """Where spans have no status, an error handler's span is the only sign of a failure."""
-    named = spans.map_text(spans.operation, lambda name: bool(ERROR_HANDLER.search(name)))
-    return np.asarray((named != 0) & (spans.status == SpanStatus.UNKNOWN))
+    handles: Mask = spans.status == SpanStatus.UNKNOWN
+    names = spans.operation[handles]
+    handles[handles] = spans.map_text(names, lambda name: bool(ERROR_HANDLER.search(name)))
+    return handles
 
 
 def count_span_steps(
@@ -80,7 +84,7 @@ def count_log_steps(
     logs: Logs,
     pattern: Words,
 ) -> None:
-    position = {text: at for at, text in enumerate(join.spans.strings)}
+    position = dict(zip(join.spans.strings, count()))
     trace = logs.map_text(logs.trace, lambda text: position.get(text, 0)).astype(np.uint32)
     owner = join.find(trace, logs.span_id)
     rows = np.flatnonzero((owner >= 0) & join.reaches(owner, logs.time_ns))
@@ -125,7 +129,7 @@ def _count(
         (Measure.STEP, {"detail": step}),
         (Measure.TRANSITION, {"detail": step, "then": following}),
     ):
-        _, once = np.unique(mix(owner, *columns.values()), return_index=True)
+        once = Groups(owner, *columns.values()).one_of_each
         sheet.count(
             measure,
             ledger,

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rootward.analysis.groups import Mask
 from rootward.analysis.masking import operation_name
+from rootward.analysis.masking_bulk import BulkMasker
 from rootward.analysis.traces import Join, Reach
 from rootward.events.telemetry import Logs, Spans
 from rootward.events.windows import Measure, Tallies
@@ -22,17 +24,21 @@ class Closing:
     through_ns: int
     length_ns: int
 
+    def holds(self, table: Spans | Logs) -> Mask:
+        return (self.from_ns <= table.time_ns) & (table.time_ns < self.through_ns)
 
-def tally(spans: Spans, logs: Logs, closing: Closing, reach: Reach) -> Tallies:
+
+def tally(spans: Spans, logs: Logs, closing: Closing, reach: Reach, masker: BulkMasker) -> Tallies:
     """The tables also hold what lies within reach of the windows, to be joined but not counted."""
-    sheet, join = Sheet(), Join(spans, reach)
+    spans, logs = _bearing_on(closing, spans, logs)
+    # Trace ids come first and in order, so that the least word is the least trace id.
+    sheet = Sheet(sorted({*spans.distinct(spans.trace), *logs.distinct(logs.trace)}))
+    join = Join(spans, reach)
     spans = join.spans
-    for trace in sorted({*spans.distinct(spans.trace), *logs.distinct(logs.trace)}):
-        sheet.word(trace)  # so that the least word is the least trace id
     span_ledger, log_ledger = _ledger(sheet, spans, closing), _ledger(sheet, logs, closing)
     pattern = logs.body
     if len(logs):
-        pattern, level = count_logs(sheet, log_ledger, logs)
+        pattern, level = count_logs(sheet, log_ledger, logs, masker)
         logs = replace(logs, level=level)
         _count_placements(sheet, log_ledger, logs)
     if len(spans):
@@ -46,11 +52,21 @@ def tally(spans: Spans, logs: Logs, closing: Closing, reach: Reach) -> Tallies:
     return sheet.tallies()
 
 
+def _bearing_on(closing: Closing, spans: Spans, logs: Logs) -> tuple[Spans, Logs]:
+    """Half of what lies within reach belongs to traces that have no span in the windows."""
+    traces = spans.trace[closing.holds(spans)]
+    is_wanted = np.zeros(len(spans.strings), bool)
+    is_wanted[traces] = True
+    if len(logs):
+        in_trace = logs.map_text(logs.trace, set(spans.distinct(traces)).__contains__) != 0
+        logs = logs.pick(in_trace | closing.holds(logs))
+    return spans.pick(is_wanted[spans.trace]), logs
+
+
 def _ledger(sheet: Sheet, table: Spans | Logs, closing: Closing) -> Ledger:
-    time_ns = table.time_ns
     return Ledger(
-        due=(closing.from_ns <= time_ns) & (time_ns < closing.through_ns),
-        window_ns=time_ns - time_ns % closing.length_ns,
+        due=closing.holds(table),
+        window_ns=table.time_ns // closing.length_ns * closing.length_ns,
         service=sheet.words(table, table.service),
         trace=sheet.words(table, table.trace),
     )
