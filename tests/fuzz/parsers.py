@@ -1,18 +1,26 @@
 """Each parser, its samples, and what must hold of whatever it accepts."""
 
 import json
+import re
+from argparse import Namespace
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from datetime import UTC
 from io import StringIO
 from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks.aiopslab_protocol import padded
 from rootward.adapters import bpftrace, search_words
+from rootward.adapters.runbooks import RunbookFolder
 from rootward.aiopslab import exports, looking, protocol, tables
 from rootward.analysis.cluster.quantities import amount, spelled
 from rootward.analysis.cluster.selectors import selects, spelled_selector
+from rootward.analysis.redaction import Mask, redact
+from rootward.cli import compress, patterns
 from rootward.cli.incident_view import print_incident
+from rootward.cli.reading import report_files
+from rootward.collector.log_lines import Cursor
 from rootward.errors import BadInput
 from rootward.events import codec
 from rootward.events.telemetry import Batch, Log, Logs, Watermark
@@ -22,7 +30,7 @@ from rootward.formats.cluster.describe.outline import selector_of
 from rootward.formats.incident_json import incident_json
 from rootward.formats.runbooks import calls
 from rootward.formats.runbooks.reader import read_actions
-from rootward.gateway import replays
+from rootward.gateway import items, replays
 from rootward.gateway.bodies import parsed_json
 from rootward.probe import command, kube_checks, sql_checks
 from rootward.replay.recording import Recording
@@ -52,6 +60,14 @@ def _survives(event):
     codec.Decoder([type(event)]).decode(codec.encode(event))
 
 
+@contextmanager
+def _terminal():
+    """No text that is printed inside may command it."""
+    with redirect_stdout(StringIO()) as shown, redirect_stderr(shown):
+        yield shown
+    assert not re.search(r"[\0-\t\v-\x1f\x7f-\x9f\u202e]", shown.getvalue())
+
+
 def _file(content, path):
     """All that `analyze` does, since a value may be read and only then do harm."""
     path.write_bytes(_bytes(content))
@@ -65,9 +81,39 @@ def _file(content, path):
     events = [event for step in steps for event in step.events]
     for event in events:
         _survives(event)
-    for incident in run_directly(events, SETTINGS).incidents:
-        with redirect_stdout(StringIO()):
+    with _terminal():
+        report_files(recording)
+        for incident in run_directly(events, SETTINGS).incidents:
             print_incident(json.loads(json.dumps(incident_json(incident), allow_nan=False)))
+
+
+def _any_text(text, path):
+    path.write_bytes(text.encode())
+    with _terminal():
+        patterns.run(Namespace(file=str(path), json=False))
+        compress.run(Namespace(file=str(path), max_tokens=100))
+
+
+def _pod_log(text, _):
+    for line in Cursor().new(text.encode().split(b"\n")):
+        assert 0 < line.time_ns <= LATEST
+
+
+def _markdown(text, path):
+    path.with_suffix(".md").write_bytes(text.encode())
+    assert all(one.title for one in RunbookFolder(path.parent).current())
+
+
+def _secrets(text, _):
+    mask, redacted = Mask(), redact(text)
+    assert mask.restore(*mask.hide([redacted])) == redacted
+
+
+def _protobuf(body, _):
+    with patch.object(items, "_UNCOUNTED_BYTES", 0):
+        items.check_protobuf("traces", body)
+    for table in otlp.read_protobuf("traces", body, T0).tables:
+        _survives(Batch.of("test", table, T0))
 
 
 def _request(content, _):
@@ -173,6 +219,11 @@ PARSERS = {
     "descriptions": Parser(_file, samples.DESCRIPTIONS),
     "archives": Parser(_file, samples.ARCHIVES),
     "requests": Parser(_request, [*samples.OTLP, *samples.ALERTS, samples.ZIPKIN]),
+    "protobuf": Parser(_protobuf, [samples.PROTOBUF]),
+    "any text": Parser(_any_text, [samples.WIDE, *samples.LOGS[:-2]]),
+    "pod logs": Parser(_pod_log, ["2024-02-14T10:00:00.123456789+01:00 up\n" * 2]),
+    "markdown": Parser(_markdown, ["---\ntitle: A\n---\n# B\n\nC\n===\n```sh\n# d\n```\n"]),
+    "secrets": Parser(_secrets, ['pg://a:b@db.example:5432 10.0.0.1 [fe80::1] {"token": "a1b2"}']),
     "replays": Parser(_replayed, [codec.frame(map(codec.encode, _EVENTS))]),
     "kubectl": Parser(
         _kubectl,

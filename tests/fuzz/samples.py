@@ -6,6 +6,7 @@ import json
 import lzma
 
 import yaml
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from tests.support import kubectl, wire
 from tests.support.files import T0, T0_S, tar_of, zip_of
@@ -74,6 +75,8 @@ OTLP = [
         {"name": "http.server.duration", "unit": "ms", "histogram": _HISTOGRAM},
     ),
 ]
+_SPAN = {"trace_id": b"t" * 16, "span_id": b"s" * 8, "start_time_unix_nano": T0, "name": "get"}
+PROTOBUF = TracesData(resource_spans=[{"scope_spans": [{"spans": [_SPAN]}]}]).SerializeToString()
 ALERTS = [
     wire.webhook({"pod": "cart-0", "severity": "page"}, values={"A": 1.5}),
     {"ruleId": 1, "state": "alerting", "evalMatches": [{"metric": "m", "value": 1, "tags": {}}]},

@@ -15,7 +15,8 @@ from tests.fuzz.parsers import PARSERS
 
 TIMES = int(os.environ.get("ROOTWARD_TEST_FUZZ", "1"))
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Python's remark on a doubtful regular expression is meant for the runbook's author.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Possible (nested )?set:FutureWarning")
 
 
 def is_read(name, content, path):
@@ -35,6 +36,20 @@ def test_every_sample_is_read_while_it_is_whole(tmp_path, name):
     for sample in PARSERS[name].samples:
         content = sample if isinstance(sample, str | bytes) else json.dumps(sample)
         PARSERS[name].read(content, tmp_path / "cart.log")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("settings", f"timezone = {'9' * 5000}"),
+        ("settings", f"timezone = {'[' * 5000}"),
+        ("runbooks", f"action = {'9' * 5000}"),
+        ("quantities", "9" * 400),
+    ],
+    ids=range(4),
+)
+def test_what_once_crashed_is_refused(tmp_path, name, content):
+    assert not is_read(name, content, tmp_path / "cart.log")
 
 
 @pytest.mark.parametrize("name", PARSERS)

@@ -42,6 +42,7 @@ GOOD = HEAD + TRUE
         (TRUE + 'parameters.n = {type = "boolean"}', "needs a default"),
         (TRUE + 'parameters.n = {type = "number", min = 0, max = 1, default = 2}', "from 0 to 1"),
         (TRUE + 'parameters.n = {type = "string", pattern = "("}', "regular expression"),
+        (TRUE + 'parameters.n = {type = "string", pattern = "a{9999999999}"}', "regular expr"),
         (TRUE + 'read = {url = "http://a/", values.a = "/a"}', "add an undo"),
         (TRUE + 'read = {url = "http://a/", values.a = "a.b"}', "JSON pointer"),
         (TRUE + 'read = {url = "http://a/", method = "POST", values.a = ""}', "'GET'"),

@@ -88,7 +88,7 @@ def take_look(
         if not wanted or budget.left < 1:
             break
         clock, *lists = (yield from shell.run([*waits, _CLOCK, *wanted], pause_s))[len(waits) :]
-        if clock and clock.text.isdecimal() and not look.time_ns:
+        if clock and clock.text.isdecimal() and len(clock.text) <= 10 and not look.time_ns:
             look.time_ns = int(clock.text) * SECOND
         for (command, kinds), said in zip(list(wanted.items()), lists, strict=True):
             if said and _take(said, kinds, look):

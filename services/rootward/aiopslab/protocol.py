@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from rootward.errors import BadInput
 
 _PROMPT = "Please take the next action"
-_NAMESPACE = re.compile(r"^[ \t]*Namespace:[ \t]*(.*?)\s*$", re.MULTILINE)
+_NAMESPACE = re.compile(r"^[ \t]*Namespace:(.*)", re.MULTILINE)
 _LABEL = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 
 
@@ -70,7 +70,7 @@ def task_in(description: str, instructions: str) -> Task:
 def namespace_in(description: str) -> str:
     if not (match := _NAMESPACE.search(description)):
         raise BadInput("the description has no line 'Namespace: NAME'; give Agent a namespace=")
-    return match[1]
+    return match[1].strip()
 
 
 def checked_namespace(name: str) -> str:

@@ -64,7 +64,7 @@ class Parameter(Table):
             raise ValueError(f"a boolean has no {min(limits)}; remove it")
         try:
             re.compile(self.pattern or "")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"pattern is not a regular expression: {error}") from None
         if self.default is not None and (fault := self.fault_of(self.default)):
             raise ValueError(f"the default {fault}")

@@ -24,7 +24,7 @@ def read_actions(name: str, content: bytes) -> list[Definition]:
         document = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise BadInput(f"{name} is not in UTF-8, which TOML must be; save it as that") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{name} is not TOML: {error}") from None
     if "name" in document and "action" not in document:
         raise BadInput(f"{name}: begin each action with a line that says [[action]]")
