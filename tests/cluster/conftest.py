@@ -2,17 +2,17 @@ import json
 import secrets
 
 import pytest
-from confluent_kafka.admin import AdminClient
 
 from tests.support.commands import Running, comparable, eventually, rootward
+from tests.support.groups import is_shared_by
 from tests.support.traffic import Fault, traffic, write_csv
 
 
 class Cluster:
     """Services of one installation, each a process of its own."""
 
-    def __init__(self, kafka, search):
-        self.prefix = f"test-{secrets.token_hex(4)}"
+    def __init__(self, kafka, search, prefix=None):
+        self.prefix = prefix or f"test-{secrets.token_hex(4)}"
         self.environment = {
             "ROOTWARD_KAFKA_BOOTSTRAP_SERVERS": kafka.bootstrap_servers,
             "ROOTWARD_KAFKA_PREFIX": self.prefix,
@@ -22,7 +22,7 @@ class Cluster:
             "ROOTWARD_SEARCH_PREFIX": self.prefix,
         }
         self.started = []
-        self._admin = AdminClient({"bootstrap.servers": kafka.bootstrap_servers})
+        self._kafka = kafka
 
     def start(self, *names):
         services = [Running("run", name, environment=self.environment) for name in names]
@@ -32,22 +32,16 @@ class Cluster:
         return services
 
     def wait_for_members(self, service, count):
-        """Until so many workers of the service each have some partitions."""
-
-        def settled():
-            (reply,) = self._admin.describe_consumer_groups([f"{self.prefix}.{service}"]).values()
-            members = [] if reply.exception() else reply.result().members
-            return len(members) == count and all(one.assignment.topic_partitions for one in members)
-
-        eventually(settled)
+        eventually(lambda: is_shared_by(self._kafka, f"{self.prefix}.{service}", count))
 
 
 @pytest.fixture
 def cluster(kafka, elasticsearch):
-    cluster = Cluster(kafka, elasticsearch)
-    yield cluster
-    for service in cluster.started:
-        service.end()
+    with elasticsearch.own_prefix() as prefix:
+        cluster = Cluster(kafka, elasticsearch, prefix)
+        yield cluster
+        for service in cluster.started:
+            service.end()
 
 
 @pytest.fixture(scope="session")

@@ -7,17 +7,20 @@ import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from rootward.adapters import kafka as adapter
-from rootward.adapters.bus import Message
+from rootward.adapters.bus import Message, Reader
 from rootward.adapters.kafka import KafkaBus
 from rootward.errors import BadInput, Unavailable
 from rootward.events.codec import encode
 from rootward.events.plumbing import Checkpoint
+from rootward.events.telemetry import Metrics
 from rootward.events.topics import Topic
+from rootward.events.windows import Progress, Summary, Tallies
 from rootward.runtime.faust_app import FaustService
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.services import DETECTOR
 from rootward.settings.load import load
 from rootward.settings.model import Settings
+from rootward.times import SECOND
 from tests.servers.processes import free_ports
 from tests.support.commands import eventually, rootward
 
@@ -79,23 +82,28 @@ def test_faust_dead_letters_a_poison_message_and_goes_on(cluster, recording):
     eventually(lambda: len(console.http.get("/api/dead-letters").json()["dead_letters"]) == 4)
 
 
-def test_faust_reads_again_a_last_message_that_it_dropped(cluster):
-    class Dropping(FaustService):
-        """As Faust does by chance, when it clears its queues at the end of a recovery."""
+def test_faust_starts_again_rereads_what_it_dropped_and_is_not_behind_when_idle(cluster):
+    mishaps = ["drop", "crash"]
 
-        dropped = False
+    class Unlucky(FaustService):
+        """Faust drops messages when it clears its queues, and gives up on some errors."""
 
-        async def _process(self, *arguments):
-            if self.dropped:
-                await super()._process(*arguments)
-            self.dropped = True
+        async def _process(self, app, *arguments):
+            if not mishaps:
+                await super()._process(app, *arguments)
+            elif mishaps.pop() == "crash":
+                await app.crash(ConnectionError())
 
     settings, lifetime = load(cluster.environment), Lifetime()
+    # One of two senders has spoken, so nothing comes of it.
+    quiet = Summary("s", Progress(0, 2, SECOND), Tallies.of([]), Metrics.of([]))
     with closing(KafkaBus(settings)) as bus:
         bus.send([Message(Topic.SUMMARIES, 0, b"poison")])
-        lifetime.spawn("detector", Dropping(DETECTOR, settings, bus, lifetime).run)
+        lifetime.spawn("detector", Unlucky(DETECTOR, settings, bus, lifetime).run)
         try:
             eventually(lambda: bus.latest(Topic.DEAD_LETTERS, 0))
+            bus.send([Message(Topic.SUMMARIES, 0, encode(quiet))])
+            eventually(lambda: bus.lags([Reader("detector", Topic.SUMMARIES)])[0].messages == 0)
         finally:
             lifetime.end()
 

@@ -109,7 +109,7 @@ def test_with_kafka_down_it_answers_before_kafka_gives_up(console):
         desk = StatusDesk(console.store, bus, settings, lambda: NOON)
         found = eventually(lambda: "store" not in (one := desk.status())["unavailable"] and one)
 
-    assert sorted(found["unavailable"]) == ["dead_letters", "lag", "sources"]
+    assert sorted(found["unavailable"]) == ["bus", "dead_letters", "lag", "sources"]
     [problem] = found["problems"]
     assert problem.startswith("Rootward cannot use its own bus")
 

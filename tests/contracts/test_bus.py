@@ -52,6 +52,16 @@ def test_messages_come_in_order_with_rising_offsets(connect):
     assert offsets == sorted(set(offsets))
 
 
+def test_asking_whether_a_partition_is_held_moves_no_commit(connect):
+    with connect() as bus, join(bus) as reader:
+        send(bus, b"a", b"b")
+        first, _ = read(reader, 2)
+        assert reader.holds(0)
+        reader.commit(0, first.offset + 1)
+        assert reader.holds(0)
+        assert bus.lags([Reader("readers", Topic.TELEMETRY)])[0].messages == 1
+
+
 def test_topics_do_not_mix(connect):
     with connect() as bus, join(bus, topic=Topic.SUMMARIES) as reader:
         send(bus, b"telemetry")

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from tests.servers.downloads import cached, maven_artifacts, tool
 from tests.servers.processes import (
+    Server,
     container,
     free_ports,
     prepare,
+    reserved_ports,
     running,
     scratch_folder,
     self_signed_certificate,
@@ -43,6 +45,7 @@ _ONE_NODE = {
 @dataclass(frozen=True)
 class Kafka:
     bootstrap_servers: str
+    process: Server | None = None  # if it was started natively
 
 
 @dataclass(frozen=True)
@@ -56,19 +59,19 @@ class SecureKafka:
 
 
 @contextmanager
-def native():
-    """Yields a Kafka and a SecureKafka: two listeners of the same broker."""
+def native(data=None):
+    """Yields a Kafka and a SecureKafka: two listeners of one broker, whose logs go in `data`."""
     java = [tool("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
     java += ["-cp", f"{cached(f'kafka-{VERSION}', _fetch)}/*"]
-    plain, tls, controller = (f"127.0.0.1:{port}" for port in free_ports(3))
-    with scratch_folder("kafka") as folder:
+    with scratch_folder("kafka") as folder, reserved_ports(3) as ports:
+        plain, tls, controller = (f"127.0.0.1:{port}" for port in ports)
         secure = SecureKafka(tls, folder / "ca.pem", "rootward", secrets.token_hex(12))
         properties = {
             **_ONE_NODE,
             **_security(folder, secure),
             "listeners": f"PLAINTEXT://{plain},SASL_SSL://{tls},CONTROLLER://{controller}",
             "controller.quorum.voters": f"1@{controller}",
-            "log.dirs": folder / "data",
+            "log.dirs": data or folder / "data",
         }
         config = folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
@@ -78,8 +81,8 @@ def native():
             if mechanism != "PLAIN"
         ]
         prepare(*java, "kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", config, *users)
-        with running([*java, "kafka.Kafka", config], folder, lambda: _answers(plain)):
-            yield Kafka(plain), secure
+        with running([*java, "kafka.Kafka", config], folder, lambda: _answers(plain)) as process:
+            yield Kafka(plain, process), secure
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pwd
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,11 +18,22 @@ START_TIMEOUT_S = 240
 
 
 def free_ports(count):
+    with reserved_ports(count) as ports:
+        return ports
+
+
+@contextmanager
+def reserved_ports(count):
+    """For a server that sets SO_REUSEADDR. While it is down, nobody else is given its ports."""
     with ExitStack() as held:
         sockets = [held.enter_context(socket.socket()) for _ in range(count)]
         for one in sockets:
             one.bind(("127.0.0.1", 0))
-        return [one.getsockname()[1] for one in sockets]
+            one.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        ports = [one.getsockname()[1] for one in sockets]
+        if sys.platform != "linux":  # elsewhere two sockets cannot be bound to one address
+            held.close()
+        yield ports
 
 
 @contextmanager
@@ -31,33 +43,58 @@ def scratch_folder(name):
         yield Path(at)
 
 
+class Server:
+    """A native server, which may be killed and started again. It logs to `folder`/server.log."""
+
+    def __init__(self, command, folder, is_ready, options):
+        self._command, self._folder, self._options = command, folder, options
+        self._is_ready, self._process = is_ready, None
+
+    def start(self):
+        """Returns once it is ready."""
+        log = self._folder / "server.log"
+        with log.open("ab") as output:
+            self._process = subprocess.Popen(
+                self._command,
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                **self._options,
+            )
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not self._is_ready():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                tail = log.read_text(errors="replace")[-4000:]
+                raise RuntimeError(f"the server in {self._folder.name} did not start:\n{tail}")
+            time.sleep(0.25)
+
+    def kill(self):
+        if process := self._process:
+            self._process = None
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    @contextmanager
+    def down(self):
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
+
+
 @contextmanager
 def running(command, folder, is_ready, **options):
-    """Yields once `is_ready()`. The server's output is in `folder`/server.log."""
-    log = folder / "server.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-            **options,
-        )
+    """Yields the Server once `is_ready()`."""
+    server = Server(command, folder, is_ready, options)
     try:
-        deadline = time.monotonic() + START_TIMEOUT_S
-        while not is_ready():
-            if process.poll() is not None or time.monotonic() > deadline:
-                tail = log.read_text(errors="replace")[-4000:]
-                raise RuntimeError(f"the server in {folder.name} did not start:\n{tail}")
-            time.sleep(0.25)
-        yield
+        server.start()
+        yield server
     finally:
-        # Its data is thrown away, so there is no reason to wait for a clean shutdown.
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        server.kill()  # its data is thrown away, so there is no reason to wait for a shutdown
 
 
 def unprivileged(folder):

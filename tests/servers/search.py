@@ -14,9 +14,11 @@ import httpx
 
 from tests.servers.downloads import cached, conda_packages, maven_artifacts, tool
 from tests.servers.processes import (
+    Server,
     container,
     free_ports,
     prepare,
+    reserved_ports,
     running,
     scratch_folder,
     self_signed_certificate,
@@ -36,6 +38,7 @@ _ONE_NODE = {
 @dataclass(frozen=True)
 class SearchServer:
     url: str
+    process: Server | None = None  # if it was started natively
 
     @contextmanager
     def own_prefix(self):
@@ -62,8 +65,8 @@ class SecureSearchServer:
 def native_elasticsearch():
     with _elasticsearch() as node:
         node.settings["xpack.security.enabled"] = "false"
-        with node.started("http", _answers) as url:
-            yield SearchServer(url)
+        with node.started("http", _answers) as server:
+            yield server
 
 
 @contextmanager
@@ -83,8 +86,8 @@ def secure_elasticsearch():
             "xpack.security.http.ssl.keystore.password": password,
         }
         access = {"auth": (user, password), "verify": ssl.create_default_context(cafile=ca_file)}
-        with node.started("https", lambda url: _answers(url, **access)) as url:
-            yield SecureSearchServer(url, ca_file, user, password)
+        with node.started("https", lambda url: _answers(url, **access)) as server:
+            yield SecureSearchServer(server.url, ca_file, user, password)
 
 
 @contextmanager
@@ -103,8 +106,8 @@ def native_opensearch():
     home, java_home = prefix / "libexec" / "opensearch", prefix / "lib" / "jvm"
     with scratch_folder("opensearch") as folder:
         node = _Node("opensearch", "OPENSEARCH", home, java_home, folder)
-        with node.started("http", _answers) as url:
-            yield SearchServer(url)
+        with node.started("http", _answers) as server:
+            yield server
 
 
 def elasticsearch_in_container():
@@ -156,13 +159,14 @@ class _Node:
 
     @contextmanager
     def started(self, scheme, answers):
-        http_port, transport_port = free_ports(2)
-        url = f"{scheme}://127.0.0.1:{http_port}"
-        settings = {**self.settings, "http.port": http_port, "transport.port": transport_port}
-        command = [self.home / "bin" / self.program, *(f"-E{k}={v}" for k, v in settings.items())]
-        user = unprivileged(self.folder)
-        with running(command, self.folder, lambda: answers(url), env=self.environment, **user):
-            yield url
+        with reserved_ports(2) as (http_port, transport_port):
+            url = f"{scheme}://127.0.0.1:{http_port}"
+            settings = {**self.settings, "http.port": http_port, "transport.port": transport_port}
+            program = self.home / "bin" / self.program
+            command = [program, *(f"-E{key}={value}" for key, value in settings.items())]
+            options = {"env": self.environment, **unprivileged(self.folder)}
+            with running(command, self.folder, lambda: answers(url), **options) as process:
+                yield SearchServer(url, process)
 
 
 def _java_home():

@@ -40,19 +40,20 @@ def eventually(attempt, deadline_s=120):
 class Running:
     """A command that serves HTTP. What it writes shows in a failing test's report."""
 
-    def __init__(self, *arguments, environment=None):
+    def __init__(self, *arguments, environment=None, stderr=None):
         (port,) = free_ports(1)
         self.url = f"http://127.0.0.1:{port}"
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
         self.process = subprocess.Popen(
             [*COMMAND, *map(str, arguments), "--port", str(port)],
             env=os.environ | (environment or {}),
+            stderr=stderr,
         )
 
-    def is_ready(self):
+    def is_ready(self, route="/readyz"):
         assert self.process.poll() is None, "it exited"
         try:
-            return self.http.get("/readyz").is_success
+            return self.http.get(route).is_success
         except httpx.TransportError:
             return False
 
@@ -78,6 +79,17 @@ def running(*arguments, **options):
         yield server
     finally:
         server.end()
+
+
+@contextmanager
+def frozen(*services):
+    for one in services:
+        one.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for one in services:
+            one.process.send_signal(signal.SIGCONT)
 
 
 def comparable(incidents):

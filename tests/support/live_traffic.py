@@ -79,19 +79,28 @@ class System:
     def _requests(self, second):
         faults = [Fault("errors", self.service, 0, size=0.8)] * self.is_broken
         made = traffic(1, *faults, rate=_RATE, seed=second, calls=self.calls)
-        shift_ns = second * SECOND - START_NS
-        spans, logs = defaultdict(list), defaultdict(list)
-        for span in made.spans:
-            spans[span.service].append(_span(span, shift_ns))
-            if span.service == self.service and span.message:
-                body = f"{self.complaint} in order {span.span_id % 10**5}"
-                logs[span.service].append(_log(span.time_ns + shift_ns, body, Level.ERROR))
-        for log in made.logs:
-            logs[log.service].append(_log(log.time_ns + shift_ns, log.body, log.level))
-        return {
-            "/v1/traces": _request("resourceSpans", wire.traces, spans),
-            "/v1/logs": _request("resourceLogs", wire.logs, logs),
-        }
+        failed = (one for one in made.spans if one.service == self.service and one.message)
+        complaints = [
+            (one.service, one.time_ns, f"{self.complaint} in order {one.span_id % 10**5}")
+            for one in failed
+        ]
+        return otlp_requests(made, second, complaints)
+
+
+def otlp_requests(made, second, complaints=()):
+    """By route, with the traffic moved to begin at that second of the wall clock."""
+    shift_ns = second * SECOND - START_NS
+    spans, logs = defaultdict(list), defaultdict(list)
+    for span in made.spans:
+        spans[span.service].append(_span(span, shift_ns))
+    for service, time_ns, body in complaints:
+        logs[service].append(_log(time_ns + shift_ns, body, Level.ERROR))
+    for log in made.logs:
+        logs[log.service].append(_log(log.time_ns + shift_ns, log.body, log.level))
+    return {
+        "/v1/traces": _request("resourceSpans", wire.traces, spans),
+        "/v1/logs": _request("resourceLogs", wire.logs, logs),
+    }
 
 
 def _request(key, wrap, by_service):

@@ -17,6 +17,7 @@ class Message:
     partition: int
     payload: bytes | None  # None deletes the key
     key: str = ""
+    is_urgent: bool = False  # then no backlog is a reason to refuse it
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class Subscription(Protocol):
 
     def commit(self, partition: int, next_offset: int) -> None:
         """The group needs nothing before `next_offset` again."""
+
+    def holds(self, partition: int) -> bool:
+        """Whether the bus confirms it now. A member that was stalled learns of a loss late."""
 
     def close(self) -> None: ...
 

@@ -35,6 +35,8 @@ MIGRATIONS = [
 ]
 _POLL_MESSAGES, _POLL_BYTES = 500, 8 * 2**20
 _BYTES_FOR_EACH_MESSAGE = 4096  # so that a backlog of tiny messages is bounded too
+# On a full disk some small writes still succeed, so one success does not show that it is over.
+_FAILURE_LASTS_S = 10.0
 
 
 class Journal:
@@ -48,6 +50,7 @@ class Journal:
         self._max_backlog_bytes = max_backlog_bytes
         self._changed = threading.Condition()
         self._readers: list[_Reader] = []
+        self._failure = "", 0.0
 
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:
@@ -59,11 +62,15 @@ class Journal:
 
     def send(self, messages: Sequence[Message]) -> None:
         with self.database() as database:
-            if any(message.topic is Topic.TELEMETRY for message in messages):
+            if any(one.topic is Topic.TELEMETRY and not one.is_urgent for one in messages):
                 self._refuse_if_behind()
-            with transaction(database):
-                for message in messages:
-                    _write(database, message)
+            try:
+                with translated_errors(), transaction(database):
+                    for message in messages:
+                        _write(database, message)
+            except Unavailable as error:
+                self._failure = str(error), time.monotonic() + _FAILURE_LASTS_S
+                raise
             self._changed.notify_all()
 
     def subscribe(
@@ -91,6 +98,9 @@ class Journal:
             return [Lag(*_lag(database, one), self.has_reader(one.group)) for one in readers]
 
     def check(self) -> None:
+        reason, until_s = self._failure
+        if time.monotonic() < until_s:
+            raise Unavailable(reason)
         with self.database():
             self._refuse_if_behind()
 
@@ -194,6 +204,9 @@ class _Reader:
             database.execute(
                 "DELETE FROM messages WHERE topic = ? AND offset < ?", (topic, needed_from)
             )
+
+    def holds(self, partition: int) -> bool:
+        return not self.closed
 
     def close(self) -> None:
         self.closed = True

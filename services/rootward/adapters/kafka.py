@@ -355,5 +355,17 @@ class _Member:
         except KafkaException as error:  # the next owner only reads a little again
             log.warning("committing %s: %s", self._topic, error.args[0].str())
 
+    def holds(self, partition: int) -> bool:
+        """The broker takes a commit only from a member of the group's present generation."""
+        if partition not in (one.partition for one in self._consumer.assignment()):
+            return False
+        try:
+            (last,) = self._consumer.committed([self._position(partition, None)], _TIMEOUT_S)
+            again = self._position(partition, max(0, last.offset))
+            self._consumer.commit(offsets=[again], asynchronous=False)
+        except KafkaException:
+            return False
+        return True
+
     def close(self) -> None:
         self._consumer.close()

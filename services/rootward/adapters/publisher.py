@@ -6,6 +6,7 @@ from rootward.adapters.bus import MAX_MESSAGE_BYTES, Bus, Message
 from rootward.errors import TooLarge
 from rootward.events.codec import Decoder, encode, versions
 from rootward.events.routing import route
+from rootward.events.telemetry import Watermark
 from rootward.events.topics import Topic
 
 
@@ -26,7 +27,9 @@ class Publisher:
                     raise TooLarge(
                         f"one record takes {len(payload)} bytes; shorten it to {MAX_MESSAGE_BYTES}"
                     )
-                messages.append(Message(topic, partition, payload, key))
+                messages.append(
+                    Message(topic, partition, payload, key, isinstance(part, Watermark))
+                )
         return messages
 
     def announce(self, kinds: Iterable[type]) -> None:

@@ -29,6 +29,7 @@ class StatusDesk:
             "sources": Asking("the bus", lambda: read_statuses(bus)),
             "lag": Asking("the bus", lambda: bus.lags(readers)),
             "dead_letters": Asking("the bus", lambda: len(bus.latest(Topic.DEAD_LETTERS, 0))),
+            "bus": Asking("the bus", bus.check),  # one that can be read may still be full
             "store": Asking("the store", lambda: _holds_data(store)),
         }
 

@@ -1,7 +1,7 @@
 """Runs a service as a Faust app, with its state in a table.
 
-Faust is at-least-once and does not tie a table's changelog to its commits. So events are
-acknowledged by hand, after the checkpoint that covers them is in the changelog.
+Faust is at-least-once and does not tie a table's changelog to its commits. So offsets are
+committed by hand, after the checkpoint that covers them is in the changelog.
 """
 
 import asyncio
@@ -9,9 +9,9 @@ import logging
 import ssl
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import suppress
 from functools import partial
+from math import inf
 from typing import Any
 
 import faust
@@ -19,9 +19,9 @@ from aiokafka.errors import IllegalStateError  # type: ignore[import-untyped]
 
 from rootward.adapters.bus import Delivery
 from rootward.adapters.kafka import BROKER_MESSAGE_BYTES, KafkaBus, topic_name
-from rootward.errors import Unavailable
+from rootward.errors import RootwardError, Unavailable
 from rootward.runtime.checkpoints import Save
-from rootward.runtime.lifetime import Lifetime
+from rootward.runtime.lifetime import Lifetime, Stopped
 from rootward.runtime.services import Service
 from rootward.runtime.worker import Worker
 from rootward.settings.model import KafkaSettings, Settings
@@ -31,6 +31,9 @@ log = logging.getLogger(__name__)
 _STUCK_AFTER_S = 120.0
 _IDLE_AFTER_S = 3.0
 _STOP_WITHIN_S = 20.0
+_RESTART_AFTER_S = 2.0
+# Raised if the consumer's own thread has just lost the partition.
+_JUST_LOST = (AssertionError, IllegalStateError)
 _RAW: dict[str, Any] = {"key_type": bytes, "value_type": bytes}
 
 
@@ -62,6 +65,10 @@ class _AwaitableTable(faust.Table[bytes, bytes]):
         self.writes.append(super().send_changelog(*arguments, **options))
         return self.writes[-1]
 
+    def partition_for_key(self, key: bytes) -> int:
+        """Faust would take that of the current event, and an idle worker has none."""
+        return int(key.partition(b"/")[0])
+
 
 class FaustService:
     def __init__(
@@ -69,9 +76,8 @@ class FaustService:
     ) -> None:
         self._service, self._settings, self._bus, self._lifetime = service, settings, bus, lifetime
         self._workers: dict[int, Worker] = {}
-        self._unacknowledged: defaultdict[int, list[Any]] = defaultdict(list)
-        self._first_early: dict[int, int] = {}
-        self._asked_again: dict[int, int] = {}
+        self._to_commit: dict[int, int] = {}
+        self._sought: dict[int, tuple[float, int]] = {}  # when, and which offset
         self._assigned: list[Any] = []
         self._idle_since: float | None = time.monotonic()
         self._failure: BaseException | None = None
@@ -80,10 +86,20 @@ class FaustService:
         self._watched: tuple[int, int, float | None] = (-1, 0, None)
 
     def run(self) -> None:
-        with tempfile.TemporaryDirectory(prefix="rootward-faust-") as folder:
-            asyncio.run(self._serve(folder))
-        if self._failure:
-            raise self._failure
+        """Faust gives up on some errors of a broker that was away. Then a new app is made."""
+        while not self._lifetime.stopping.is_set():
+            self._failure = None
+            self._reassign([])
+            with tempfile.TemporaryDirectory(prefix="rootward-faust-") as folder:
+                has_stopped = asyncio.run(self._serve(folder))
+            if isinstance(self._failure, RootwardError | Stopped):
+                raise self._failure
+            if self._lifetime.stopping.is_set():
+                return
+            if not has_stopped:  # its threads may still hold the partitions
+                raise Unavailable(f"Faust hangs after {self._failure!r}; start it again")
+            log.warning("Faust has stopped (%r), and is started again", self._failure)
+            self._lifetime.stopping.wait(_RESTART_AFTER_S)
 
     def stuck(self) -> str | None:
         """A failed rebalance can leave Faust alive and idle; only a restart cures that."""
@@ -100,20 +116,18 @@ class FaustService:
             return f"{written - known} messages have come and none was handled; restart this worker"
         return None
 
-    async def _serve(self, folder: str) -> None:
-        app = self._app(folder)
-        starting = asyncio.ensure_future(app.start())
-        try:
-            while not self._lifetime.stopping.is_set() and not app.should_stop:
-                if starting.done():
-                    starting.result()
-                await self._reread_tails(app)
-                await asyncio.sleep(0.2)
-        finally:
-            starting.cancel()
-            await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=_STOP_WITHIN_S)
-        if app.crash_reason and not self._failure:
-            self._failure = Unavailable(f"Faust stopped: {app.crash_reason!r}; start it again")
+    async def _serve(self, folder: str) -> bool:
+        """Returns whether the app has stopped in time."""
+        app, self._working = self._app(folder), asyncio.Lock()
+        tasks = [asyncio.ensure_future(one) for one in (app.start(), self._tend(app))]
+        while not (self._lifetime.stopping.is_set() or app.should_stop or self._failure):
+            await asyncio.sleep(0.2)
+            errors = (one.exception() for one in tasks if one.done() and not one.cancelled())
+            self._failure = self._failure or next(filter(None, errors), app.crash_reason)
+        for one in tasks:
+            one.cancel()
+        done, _ = await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=_STOP_WITHIN_S)
+        return bool(done)
 
     def _app(self, folder: str) -> Any:
         kafka, service = self._settings.kafka, self._service
@@ -150,82 +164,96 @@ class FaustService:
             async for event in stream.noack().events():
                 try:
                     self._idle_since = None
-                    await self._process(app, table, event)
+                    async with self._working:
+                        await self._process(app, table, event)
                     self._idle_since = time.monotonic()
                 except Exception as error:  # Faust would restart the agent and lose the event
                     self._failure = error
-                    self._lifetime.stopping.set()
                     await asyncio.Event().wait()
 
         async def assigned(_: Any, partitions: Any, **__: Any) -> None:
-            self._workers.clear()
-            self._unacknowledged.clear()
-            self._first_early.clear()
-            self._asked_again.clear()
-            self._assigned = [one for one in partitions if one.topic == source]
+            self._reassign([one for one in partitions if one.topic == source])
 
         app.agent(app.topic(source, **_RAW), name=service.name)(consume)
         app.on_partitions_assigned.connect(assigned)
         return app
 
+    def _reassign(self, sources: list[Any]) -> None:
+        self._workers.clear()
+        self._to_commit.clear()
+        self._sought.clear()
+        self._assigned = sources
+
     async def _process(self, app: Any, table: Any, event: Any) -> None:
         message, persist = event.message, self._lifetime.persist
         partition, generation = message.partition, app.consumer_generation_id
         worker = self._worker(table, partition)
-        if await self._went_back(app, message, worker.next_offset or 0):
-            return
+        if message.offset > (expected := worker.next_offset or 0):
+            with suppress(*_JUST_LOST):
+                expected = await self._go_back(app, message.tp, expected)
+            if message.offset > expected:
+                return
         delivery = Delivery(partition, message.offset, message.value or b"")
         outgoing = await asyncio.to_thread(persist, partial(worker.process, delivery))
         if outgoing:
             await asyncio.to_thread(persist, partial(self._bus.send, outgoing))
         self._progress += 1
-        if app.consumer_generation_id != generation or self._workers.get(partition) is not worker:
-            return
-        self._unacknowledged[partition].append(event)
-        caught_up = message.offset + 1 >= (app.consumer.highwater(message.tp) or 0)
-        if save := worker.checkpoint(now=caught_up and bool(outgoing)):
-            await _write(table, save)
-            for covered in self._unacknowledged.pop(partition, []):
-                covered.ack()
+        if app.consumer_generation_id == generation and self._workers.get(partition) is worker:
+            caught_up = message.offset + 1 >= (app.consumer.highwater(message.tp) or 0)
+            await self._checkpoint(table, partition, now=caught_up and bool(outgoing))
 
     def _worker(self, table: Any, partition: int) -> Worker:
         if partition not in self._workers:
             saved = {key.decode(): value for key, value in table.items() if value}
             build = partial(Worker, self._service, partition, self._settings, self._bus, saved)
-            self._workers[partition] = self._lifetime.persist(build)
+            worker = self._workers[partition] = self._lifetime.persist(build)
+            if worker.next_offset:  # its last owner may have died before committing
+                self._to_commit[partition] = worker.next_offset
         return self._workers[partition]
 
-    async def _reread_tails(self, app: Any) -> None:
-        """When Faust drops a partition's last messages, no later one shows the gap."""
-        for source in self._assigned:
-            since = self._idle_since
+    async def _checkpoint(self, table: Any, partition: int, now: bool) -> None:
+        if save := self._workers[partition].checkpoint(now):
+            await _write(table, save)
+            self._to_commit[partition] = save.next_offset
+
+    async def _tend(self, app: Any) -> None:
+        """What no message brings about."""
+        while True:
+            await asyncio.sleep(1)
+            for source in self._assigned:
+                with suppress(*_JUST_LOST):
+                    await self._tend_if_idle(app, source)
+            offsets = {
+                source: self._to_commit.pop(source.partition)
+                for source in self._assigned
+                if source.partition in self._to_commit and not app.rebalancing
+            }
+            if offsets:
+                # Faust's own commits stop for good at the first message that it has dropped.
+                await app.consumer._commit(offsets)
+
+    async def _tend_if_idle(self, app: Any, source: Any) -> None:
+        async with self._working:
+            since, table = self._idle_since, app.tables["state"]
             if app.rebalancing or since is None or time.monotonic() - since < _IDLE_AFTER_S:
                 return
-            # These raise if the consumer's own thread has just lost the partition.
-            with suppress(AssertionError, IllegalStateError):
-                # Unknown until the partition is fetched, which is after its table's recovery.
-                if not (end := app.consumer.highwater(source)):
-                    continue
-                partition = source.partition
-                expected = self._worker(app.tables["state"], partition).next_offset or 0
-                # Only once, since the messages may be past the topic's retention.
-                if end > expected and self._asked_again.get(partition) != expected:
-                    self._asked_again[partition] = expected
-                    self._first_early.pop(partition, None)
-                    await app.consumer.seek(source, expected)
+            # Unknown until the partition is fetched, which is after its table's recovery.
+            if source in self._assigned and (end := app.consumer.highwater(source)):
+                expected = self._worker(table, source.partition).next_offset or 0
+                await self._checkpoint(table, source.partition, now=True)
+                if end > expected:  # no later message shows that the last ones were dropped
+                    await self._go_back(app, source, expected)
 
-    async def _went_back(self, app: Any, message: Any, expected: int) -> bool:
-        """Faust can drop what it had queued. After a gap, read again and skip what came early."""
-        first_early = self._first_early.get(message.partition)
-        if message.offset > expected and first_early is None:
-            self._first_early[message.partition] = message.offset
-            await app.consumer.seek(message.tp, expected)
-            return True
-        if first_early is not None and message.offset > first_early:
-            return True
-        # If the gap is still there, its messages are past the topic's retention.
-        self._first_early.pop(message.partition, None)
-        return False
+    async def _go_back(self, app: Any, source: Any, expected: int) -> int:
+        """Faust can drop what it had queued. Returns the offset from which it is read again."""
+        sought_s, offset = self._sought.get(source.partition, (-inf, 0))
+        # What is on its way still comes first. And a seek can be lost, so it is repeated.
+        if offset < expected or time.monotonic() - sought_s > _IDLE_AFTER_S:
+            earliest = await app.consumer.earliest_offsets(source)
+            offset = max(expected, *earliest.values())  # the rest is past the topic's retention
+            await app.consumer.seek(source, offset)
+            self._sought[source.partition] = time.monotonic(), offset
+        return offset
 
 
 async def _write(table: Any, save: Save) -> None:

@@ -1,5 +1,6 @@
 """Runs the notifier on a thread and in a consumer group of its own, so nothing waits for it."""
 
+import logging
 import threading
 import time
 from contextlib import closing
@@ -14,11 +15,14 @@ from rootward.notifier.dispatcher import Dispatcher, Try
 from rootward.notifier.integrations import attempt
 from rootward.notifier.saving import Saved
 from rootward.notifier.state import Notice
+from rootward.runtime.lease import Lapsed, Lease
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.process import Process
 from rootward.runtime.services import ABOUT_INCIDENTS
 from rootward.settings.model import Settings
 from rootward.settings.notify import NotifySettings, Receiver
+
+log = logging.getLogger(__name__)
 
 _GROUP = "notifier"
 _PAUSE_S = 0.25
@@ -43,14 +47,23 @@ def add_notifier(
 
 def notify_from(bus: Bus, settings: NotifySettings, lifetime: Lifetime) -> None:
     """The topic has one partition, so of several replicas only the one that holds it works."""
+    while not lifetime.stopping.is_set():
+        try:
+            _while_in_group(bus, settings, lifetime)
+        except Lapsed:
+            log.warning("another notifier may have taken over; this one joins its group again")
+
+
+def _while_in_group(bus: Bus, settings: NotifySettings, lifetime: Lifetime) -> None:
     persist, decoder = lifetime.persist, decoder_for(ABOUT_INCIDENTS, bus)
     dispatcher: Dispatcher | None = None
     behind_until = 0.0
 
-    def assign(_partition: int) -> None:
+    def assign(partition: int) -> None:
         nonlocal dispatcher, behind_until
         saved = Saved(bus)
-        save, start = partial(persist, saved.save), partial(_start, settings)
+        save = partial(persist, partial(_save, saved, Lease(member, partition)))
+        start = partial(_start, settings)
         dispatcher = Dispatcher(settings, saved.state, save, start, time.time_ns)
         behind_until = time.monotonic() + _CATCH_UP_S
 
@@ -83,6 +96,13 @@ def notify_from(bus: Bus, settings: NotifySettings, lifetime: Lifetime) -> None:
                 persist(partial(member.commit, 0, deliveries[-1].offset + 1))
         if dispatcher:
             dispatcher.finish(_LAST_TRIES_S)
+
+
+def _save(saved: Saved, lease: Lease) -> None:
+    """Every try follows a save, which may itself have taken long."""
+    lease.check()
+    saved.save()
+    lease.check()
 
 
 def _start(settings: NotifySettings, notice: Notice, receiver: Receiver) -> Try:

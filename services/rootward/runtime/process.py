@@ -12,8 +12,8 @@ from rootward.adapters.publisher import Publisher
 from rootward.adapters.store import Store
 from rootward.console.pages.replies import refuse
 from rootward.errors import RootwardError
-from rootward.gateway import heartbeat
 from rootward.gateway import routes as gateway
+from rootward.gateway.heartbeat import Heartbeat
 from rootward.runtime.catalogue import RECORDS
 from rootward.runtime.console import console_routers
 from rootward.runtime.lifetime import Lifetime, Stopped
@@ -44,12 +44,14 @@ class Process:
     def add_gateway(self, source: str) -> None:
         lookout = Lookout(self._bus, self._lifetime)
         publish = lookout.of_senders(self._publisher.publish)
-        self._routers.append(gateway.router(self._settings, publish))
+        on_refusal = self.add_heartbeat(source).note_refusal
+        self._routers.append(gateway.router(self._settings, publish, on_refusal=on_refusal))
         self.add_thread("senders", lookout.run)
-        self.add_heartbeat(source)
 
-    def add_heartbeat(self, source: str) -> None:
-        self._threads["heartbeat"] = lambda: self._beat(source)
+    def add_heartbeat(self, source: str) -> Heartbeat:
+        heartbeat = Heartbeat(source, self._settings.windows)
+        self._threads["heartbeat"] = lambda: self._beat(heartbeat)
+        return heartbeat
 
     def add_console(self, store: Store, key: bytes | None) -> None:
         """After the gateway, if this process has one."""
@@ -96,14 +98,12 @@ class Process:
     def _loop_of(self, service: Service) -> Callable[[], Loop]:
         return lambda: Loop(service, self._settings, self._bus, self._lifetime)
 
-    def _beat(self, source: str) -> None:
-        windows = self._settings.windows
-
+    def _beat(self, heartbeat: Heartbeat) -> None:
         def send() -> None:
-            self._publisher.publish([heartbeat.live_watermark(source, time.time_ns(), windows)])
+            self._publisher.publish([heartbeat.watermark(time.time_ns())])
 
         self._lifetime.persist(send)
-        while not self._lifetime.stopping.wait(heartbeat.interval_s(windows)):
+        while not self._lifetime.stopping.wait(heartbeat.interval_s):
             self._lifetime.persist(send)
 
     def _not_ready(self) -> str | None:
