@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
-from rootward.adapters.kafka import client_config, topic_name
+from rootward.adapters.kafka_config import client_config, topic_name
 from rootward.adapters.reachability import Address
 from rootward.errors import BadInput, Unavailable
 from rootward.events.topics import Topic

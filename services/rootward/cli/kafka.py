@@ -38,7 +38,8 @@ def _arguments(user: str, grant: Grant) -> list[str]:
 
 
 def topics(options: Namespace) -> None:
-    from rootward.adapters.kafka import KafkaBus, topic_name
+    from rootward.adapters.kafka import KafkaBus
+    from rootward.adapters.kafka_config import topic_name
 
     settings = load(os.environ)
     with closing(KafkaBus(settings)) as bus:

@@ -18,7 +18,8 @@ import faust
 from aiokafka.errors import IllegalStateError  # type: ignore[import-untyped]
 
 from rootward.adapters.bus import Delivery
-from rootward.adapters.kafka import BROKER_MESSAGE_BYTES, KafkaBus, topic_name
+from rootward.adapters.kafka import KafkaBus
+from rootward.adapters.kafka_config import BROKER_MESSAGE_BYTES, topic_name
 from rootward.errors import RootwardError, Unavailable
 from rootward.runtime.checkpoints import Save
 from rootward.runtime.lifetime import Lifetime, Stopped
