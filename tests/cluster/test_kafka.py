@@ -67,7 +67,7 @@ def test_tls_and_sasl_reach_both_clients(cluster, secure_kafka, recording):
 
 
 def test_a_wrong_password_is_named(secure_kafka, monkeypatch):
-    monkeypatch.setattr(adapter, "_TIMEOUT_S", 3)
+    monkeypatch.setattr(adapter, "TIMEOUT_S", 3)
     settings = load(secured(secure_kafka) | {"ROOTWARD_KAFKA_SASL_PASSWORD": "wrong"})
     with closing(KafkaBus(settings)) as bus, pytest.raises(Unavailable, match="uthentication"):
         bus.check()
@@ -118,7 +118,7 @@ def test_faust_refuses_state_of_a_newer_format(cluster):
 
 
 def test_a_broker_that_is_down_is_unavailable(monkeypatch):
-    monkeypatch.setattr(adapter, "_TIMEOUT_S", 0.5)
+    monkeypatch.setattr(adapter, "TIMEOUT_S", 0.5)
     address = f"127.0.0.1:{free_ports(1)[0]}"
     bus = KafkaBus(Settings(kafka={"bootstrap_servers": address}))
     with closing(bus), pytest.raises(Unavailable, match=address):
