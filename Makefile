@@ -64,6 +64,8 @@ $(INSTALLED): pyproject.toml constraints.txt | python-version
 	@echo 'Installing Rootward and its dependencies into .venv ...'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@# pip leaves this out for an editable install, and not every process may write the files.
+	$(BIN)/python -m compileall -q services
 	@touch $@
 
 # From a fresh environment, so that nothing installed by hand is pinned.

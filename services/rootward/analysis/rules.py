@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from math import log
 from typing import ClassVar
 
@@ -26,14 +25,14 @@ class Rule:
     weight: float = 1.0
     needs_a_before: ClassVar = True
 
+    def may_show(self, sample: Sample) -> bool:
+        return bool(sample.counts)
+
     def suspects(self, recent: list[Sample]) -> Iterable[str]:
         """The outcomes worth testing."""
         seen: dict[str, float] = {}
         for sample in recent:
-            if sample.counts:
-                add_to(seen, sample.counts)
-        if not seen:
-            return ()
+            add_to(seen, sample.counts)
         common = [
             outcome for outcome, number in seen.items() if number >= self.settings.min_windows
         ]
@@ -134,9 +133,11 @@ class SlowRule(Rule):
     FAR: ClassVar = "far"
     SOMEWHAT: ClassVar = "somewhat"
 
+    def may_show(self, sample: Sample) -> bool:
+        return bool(sample.counts) and self._is_above_floor(max(sample.counts))
+
     def suspects(self, recent: list[Sample]) -> Iterable[str]:
-        slowest = max(chain.from_iterable([sample.counts for sample in recent]), default=None)
-        return (self.FAR, self.SOMEWHAT) if slowest and self._is_above_floor(slowest) else ()
+        return self.FAR, self.SOMEWHAT
 
     def _is_above_floor(self, bucket: str) -> bool:
         return histogram.SECONDS[bucket] > self.settings.slow_floor_ms / 1000

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from rootward.analysis.pagerank import pagerank
 from rootward.events.incidents import Branch
 from rootward.events.windows import NODE_PREFIX, ServiceReport
 from rootward.times import DAY, HOUR, SECOND
@@ -182,11 +183,8 @@ class CallGraph:
 
     @cached_property
     def pagerank(self) -> dict[str, float]:
-        import networkx
-
-        if not self._graph.number_of_edges():
-            return dict.fromkeys(self._graph, 1 / max(1, len(self._graph)))
-        return dict(networkx.pagerank(self._graph, alpha=self._damping, max_iter=1000))
+        edges = self._graph.edges(data="weight", default=0.0)
+        return pagerank(list(self._graph), edges, self._damping)
 
     @cached_property
     def _callees(self) -> dict[str, set[str]]:

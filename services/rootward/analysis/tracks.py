@@ -45,11 +45,13 @@ class Track:
             self.give_up()
         self.last_ns = sample.window_ns
         self.recent.append(sample)
-        shifts = {}
+        shifts: dict[str, Shift] = {}
         for outcome, old in self.shifts.items():
             if old.confirmed and self._still_stands(old, sample, rule):
                 shifts[outcome] = old
         self._settle(shifts, rule.settings)
+        if not self.shifts and not rule.may_show(sample):
+            return  # as most windows do: one that shows nothing cannot make a change stand out
         for outcome in rule.suspects(self.recent):
             if outcome not in shifts and (shift := self._best_shift(outcome, rule)):
                 shift.confirmed = _is_confirmed(shift, rule, warm_ns)

@@ -1,6 +1,8 @@
 """Parses the command line. Each command's module is imported only when it runs."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -21,6 +23,8 @@ SERVICES = (
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     module, function = options.command.split(":")
+    if module == "analyze":
+        _tune_for_one_pass()
     try:
         status = getattr(import_module(f"rootward.cli.{module}"), function)(options) or 0
         sys.stdout.flush()
@@ -35,6 +39,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would complain once more at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+def _tune_for_one_pass() -> None:
+    """Looking for cycles, and the idle threads of OpenBLAS, would take a tenth of the time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _seconds(text: str) -> float:

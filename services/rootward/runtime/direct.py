@@ -4,7 +4,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from rootward.compressor.handler import Compressor
 from rootward.detector.handler import Detector
 from rootward.events.handler import Handler
 from rootward.events.incidents import Incident
@@ -32,6 +31,8 @@ def run_directly(
         Topic.OBSERVATIONS: [Observer(settings, draws)],
     }
     if draws:
+        from rootward.compressor.handler import Compressor
+
         handlers[Topic.TELEMETRY].append(Compressor(settings, 0, 1))
     incidents: dict[str, Incident] = {}
     for offset, first in enumerate(events):
