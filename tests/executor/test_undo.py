@@ -34,6 +34,17 @@ def test_a_person_undoes_a_committed_repair_once_even_while_repairs_are_stopped(
     assert (world.objects.get(API)["spec"], len(world.writes)) == (original, 2)
 
 
+def test_a_person_calls_back_a_repair_that_is_still_being_watched():
+    world = auto()
+    original = world.objects.get(API)["spec"]
+    world.plan()
+    world.until(lambda: world.writes)
+    world.decide(Choice.UNDO)
+
+    assert (world.finish().stage, world.last().person) == (Stage.UNDONE, "ops")
+    assert (world.objects.get(API)["spec"], len(world.writes)) == (original, 2)
+
+
 def test_it_undoes_with_no_other_service_up():
     world = auto()
     world.plan()

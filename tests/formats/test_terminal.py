@@ -26,7 +26,7 @@ def test_a_name_in_a_diagnosis(tmp_path, capsys):
 
 def test_an_objects_name_in_a_finding(tmp_path, capsys):
     workload = observed("Deployment", HOSTILE, spec={"replicas": 0})
-    service = observed("Service", HOSTILE, spec={"selector": {"app": "cart"}})
+    service = observed("Service", HOSTILE, spec={"selector": {"app": "cart"}, "type": "NodePort"})
     workload["spec"]["template"] = {"metadata": {"labels": {"app": "cart"}}}
     assert SHOWN in analyzed(capsys, tmp_path / "a", listed(workload, service)).out
 

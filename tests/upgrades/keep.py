@@ -30,6 +30,10 @@ FOR_EVER = {f"ROOTWARD_RETENTION_{one}": "36500" for one in ("CONTEXT_DAYS", "IN
 FOR_EVER["ROOTWARD_RETENTION_RAW_HOURS"] = "876000"
 
 
+def events_in(path):
+    return list(map(Decoder(RECORDS).decode, unframe(path.read_bytes())))
+
+
 def keep_embedded(folder):
     """Stopped in the middle of a fault, so that the services' state matters."""
     events = list(events_of(traffic(420, Fault("errors", "vault", 90, 240), rate=0.5)))
@@ -54,7 +58,7 @@ def keep_embedded(folder):
 
 
 def keep_indices(folder):
-    events = map(Decoder(RECORDS).decode, unframe((folder / "before.avro").read_bytes()))
+    events = events_in(folder / "before.avro")
     with native_elasticsearch() as server, httpx.Client(base_url=server.url) as http:
         with (
             closing(SearchStore(Settings(search={"url": server.url}))) as store,

@@ -9,15 +9,19 @@ import fastavro
 import httpx
 import pytest
 
+from rootward.adapters.journal import Journal
+from rootward.adapters.publisher import Publisher
 from rootward.adapters.search_store import SearchStore
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.events.codec import Decoder, Schema, encode, unframe, versions
 from rootward.events.telemetry import Batch, Logs, Spans
 from rootward.runtime.catalogue import RECORDS
+from rootward.settings.load import load
 from rootward.settings.model import Settings
 from tests.support.commands import eventually, running
+from tests.support.pages import console
 from tests.support.pipeline import STREAM
-from tests.upgrades.keep import FOR_EVER, KEPT
+from tests.upgrades.keep import FOR_EVER, KEPT, events_in
 
 
 @pytest.fixture(params=["format-1"])
@@ -41,8 +45,7 @@ def datum(payload, schema):
 
 
 def assert_has_the_telemetry(store, kept):
-    events = map(Decoder(RECORDS).decode, unframe((kept / "before.avro").read_bytes()))
-    tables = [one.rows for one in events if isinstance(one, Batch)]
+    tables = [one.rows for one in events_in(kept / "before.avro") if isinstance(one, Batch)]
     spans, logs = (
         sorted(row for one in tables if isinstance(one, kind) for row in one.rows())
         for kind in (Spans, Logs)
@@ -60,20 +63,24 @@ def test_every_record_keeps_each_field(kept):
         assert as_far_as(old, datum(new, versions(schema.name)[-1])) == old
 
 
-def test_a_data_folder_answers_as_it_did_and_its_incident_goes_on(kept):
-    with closing(SqliteStore(kept / "data/store.db", Settings())) as store:
-        assert_has_the_telemetry(store, kept)
-
-    with running("up", "--data", kept / "data", environment=FOR_EVER) as server:
+def test_a_data_folder_answers_as_it_did(kept):
+    with console(kept / "data", retention=load(FOR_EVER).retention) as server:
+        assert_has_the_telemetry(server.store, kept)
         for path, old in json.loads((kept / "replies.json").read_text()).items():
             assert as_far_as(old, server.http.get(path).json()) == old
-        (unresolved,) = server.incidents()
-        assert unresolved["status"] != "resolved"
 
-        server.http.post("/api/replays/events", content=(kept / "after.avro").read_bytes())
 
+def test_its_open_incident_goes_on(kept):
+    with closing(SqliteStore(kept / "data/store.db", Settings())) as store:
+        (unresolved,) = store.incidents(limit=9).incidents
+    assert unresolved.status != "resolved"
+    # Before the start, since the first watermark of today would end so old a replay.
+    with closing(Journal(kept / "data/journal.db")) as journal:
+        Publisher(journal).publish(events_in(kept / "after.avro"))
+
+    with running("up", "--data", kept / "data", environment=FOR_EVER) as server:
         eventually(lambda: server.incidents(status="resolved"))
-        assert [one["id"] for one in server.incidents()] == [unresolved["id"]]
+        assert [one["id"] for one in server.incidents()] == [unresolved.id]
         assert server.http.get("/api/dead-letters").json() == {"dead_letters": []}
 
 

@@ -48,6 +48,8 @@ class KafkaBus:
         self._partitions: dict[Topic, int] = {}
         self._lock = threading.Lock()
         self._admin: AdminClient | None = None
+        self._onlookers: dict[str, Consumer] = {}  # by the group whose commits they read
+        self._measuring = threading.Lock()
         try:
             self._producer = Producer(
                 self._config
@@ -137,8 +139,10 @@ class KafkaBus:
         def partitions(topic: Topic) -> list[tuple[str, int]]:
             return [(topic_name(self._kafka, topic), n) for n in range(self.partitions(topic))]
 
-        groups = [(f"{self._kafka.prefix}.{one.group}", partitions(one.topic)) for one in readers]
-        with self._translated():
+        with self._measuring, self._translated():
+            for name in {one.group for one in readers} - self._onlookers.keys():
+                self._onlookers[name] = self._consumer(name, {})
+            groups = [(self._onlookers[one.group], partitions(one.topic)) for one in readers]
             return measure_lags(self._administrator(), groups)
 
     def denied(self, operation: str, topics: list[str], groups: list[str]) -> list[str]:
@@ -154,6 +158,9 @@ class KafkaBus:
     def close(self) -> None:
         with suppress(KafkaException):  # whoever sent a message has had its error
             self._producer.flush(TIMEOUT_S)
+        with self._measuring:
+            while self._onlookers:
+                self._onlookers.popitem()[1].close()
 
     def _administrator(self) -> AdminClient:
         with self._lock:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from rootward.adapters.bus import Lag
@@ -16,10 +16,12 @@ _HALVINGS = 9  # of the range between them, on a log scale: an age is then right
 Partition = tuple[str, int]
 
 
-def measure_lags(admin: AdminClient, groups: Sequence[tuple[str, list[Partition]]]) -> list[Lag]:
-    """Each group comes with the partitions that it reads. Raises KafkaException."""
+def measure_lags(
+    admin: AdminClient, groups: Sequence[tuple[Consumer, list[Partition]]]
+) -> list[Lag]:
+    """For each group, a consumer that has not joined, and partitions. Raises KafkaException."""
     partitions = {one for _, some in groups for one in some}
-    commits = [_commits(admin, group, some) for group, some in groups]
+    commits = [_commits(group, some) for group, some in groups]
     firsts = _offsets(admin, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
     ends = _offsets(admin, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
@@ -56,9 +58,14 @@ def _offsets(
     return {(at.topic, at.partition): one.result().offset for at, one in answers.items()}
 
 
-def _commits(admin: AdminClient, group: str, partitions: list[Partition]) -> dict[Partition, int]:
-    asked = ConsumerGroupTopicPartitions(group, [TopicPartition(*one) for one in partitions])
-    answer = admin.list_consumer_group_offsets([asked], request_timeout=_TIMEOUT_S)
-    return {
-        (one.topic, one.partition): one.offset for one in answer[group].result().topic_partitions
-    }
+def _commits(group: Consumer, partitions: list[Partition]) -> dict[Partition, int]:
+    """Not asked of the admin client, which aborts the process if the coordinator goes away.
+
+    That is librdkafka's issue 4605.
+    """
+    while group.poll(0) is not None:  # its errors and log lines would pile up
+        pass
+    answers = group.committed([TopicPartition(*one) for one in partitions], _TIMEOUT_S)
+    if error := next((one.error for one in answers if one.error), None):
+        raise KafkaException(error)
+    return {(one.topic, one.partition): one.offset for one in answers}

@@ -23,7 +23,7 @@ UNANSWERED_S = 30
 _OPEN_TO = {
     Choice.APPROVE: (Stage.AWAITING_APPROVAL,),
     Choice.REJECT: (Stage.AWAITING_APPROVAL, Stage.QUEUED, PROPOSED),
-    Choice.UNDO: (Stage.COMMITTED,),
+    Choice.UNDO: (Stage.APPLYING, Stage.COMMITTED),
 }
 
 

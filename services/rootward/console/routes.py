@@ -98,6 +98,7 @@ def dead_letter_json(letter: DeadLetter) -> dict[str, Any]:
     return {
         "id": letter.id,
         "service": letter.service,
+        "topic": letter.topic,
         "failed_at": iso(letter.failed_ns),
         "reason": letter.reason,
         "bytes": len(letter.payload),

@@ -127,7 +127,7 @@ class Stage(StrEnum):
     UNDOING = "undoing"
     COMMITTED = "committed"
     ROLLED_BACK = "rolled_back"  # by the gate: it did harm, did no good, or could not be judged
-    UNDONE = "undone"  # by a person, after it was committed
+    UNDONE = "undone"  # by a person
     STALE = "stale"  # withdrawn, or its object changed first; nothing was written
     FAILED = "failed"  # it could not be applied; nothing of it remains
     REJECTED = "rejected"

@@ -136,6 +136,7 @@ class Switched(TypedDict):
 class DeadLetter(TypedDict):
     id: str
     service: str
+    topic: str
     failed_at: datetime
     reason: str
     bytes: int
