@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from rootward.adapters.bus import Lag
@@ -12,6 +12,7 @@ from rootward.adapters.bus import Lag
 _TIMEOUT_S = 5.0
 _YOUNGEST_S, _OLDEST_S = 0.1, 30 * 86_400.0
 _HALVINGS = 9  # of the range between them, on a log scale: an age is then right to 2%
+_NO_LEADER_YET = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
 
 Partition = tuple[str, int]
 
@@ -54,8 +55,15 @@ def _offsets(
     admin: AdminClient, partitions: Iterable[Partition], which: OffsetSpec
 ) -> dict[Partition, int]:
     asked = {TopicPartition(*one): which for one in partitions}
-    answers = admin.list_offsets(asked, request_timeout=_TIMEOUT_S)
-    return {(at.topic, at.partition): one.result().offset for at, one in answers.items()}
+    deadline = time.monotonic() + _TIMEOUT_S
+    while True:
+        answers = admin.list_offsets(asked, request_timeout=_TIMEOUT_S)
+        try:
+            return {(at.topic, at.partition): one.result().offset for at, one in answers.items()}
+        except KafkaException as error:
+            if error.args[0].code() not in _NO_LEADER_YET or time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
 
 
 def _commits(group: Consumer, partitions: list[Partition]) -> dict[Partition, int]:
