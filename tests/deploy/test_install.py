@@ -40,12 +40,20 @@ def last_commit(checkout, folder):
     return f"git+{checkout.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """Of one environment, so that the dependencies are installed once."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    return folder / "bin"
+
+
 @pytest.mark.parametrize("source", [wheel, last_commit])
-def test_an_installation_diagnoses_a_file(source, tmp_path, pytestconfig, monkeypatch):
+def test_an_installation_diagnoses_a_file(source, programs, tmp_path, pytestconfig, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    checkout, programs = pytestconfig.rootpath, tmp_path / "venv" / "bin"
-    venv.create(programs.parent, symlinks=True)
+    checkout = pytestconfig.rootpath
     pip = [sys.executable, "-m", "pip", "--python", programs / "python"]
+    run(*pip, "uninstall", "--yes", "rootward", cwd=tmp_path)
     options = ["--quiet", "--no-compile", "--constraint", checkout / "constraints.txt"]
     run(*pip, "install", *options, source(checkout, tmp_path), cwd=tmp_path)
     write_spans(tmp_path / "spans.csv")
