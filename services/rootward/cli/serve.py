@@ -1,5 +1,6 @@
 """rootward up, and rootward run"""
 
+import gc
 import logging
 import os
 from argparse import Namespace
@@ -62,6 +63,9 @@ def _until_stopped(name: str, serve: Callable[[Lifetime, Ready], None]) -> int:
     def ready(url: str) -> None:
         nonlocal has_started
         has_started = True
+        # Each batch makes thousands of rows, and so would keep the cycle collector busy.
+        gc.freeze()
+        gc.set_threshold(20_000)
         log.info("%s is listening on %s as process %d", name, url, os.getpid(), extra={"url": url})
 
     try:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rootward.events.telemetry import Span, SpanKind, SpanStatus
 from rootward.formats.decoded import Malformed, checked_time
 from rootward.formats.names import UNKNOWN_SERVICE, workload_of
+from rootward.times import LATEST
 
 Attributes = Mapping[str, str]
 
@@ -188,12 +189,14 @@ def span_of(
     if kind in CALLING_KINDS:
         peer = _peer(attributes)
     service, namespace, instance, node = entity
-    return Span(
+    if not 0 < start_ns <= end_ns <= LATEST:
+        end_ns = checked_time(max(checked_time(start_ns), end_ns))
+    fields = (
         trace,
         span_id,
         parent_id if parent_id != span_id else 0,
-        checked_time(start_ns),
-        checked_time(end_ns) if end_ns > start_ns else start_ns,
+        start_ns,
+        end_ns,
         service,
         operation[:MAX_NAME],
         kind,
@@ -204,6 +207,7 @@ def span_of(
         instance,
         node,
     )
+    return tuple.__new__(Span, fields)  # skips the Python wrapper that Span(...) is
 
 
 def _failure_code(attributes: Attributes) -> str:

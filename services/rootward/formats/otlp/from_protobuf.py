@@ -101,7 +101,12 @@ def _attributes(pairs: Iterable[KeyValue]) -> dict[str, str]:
 
 
 def _some_attributes(pairs: Iterable[KeyValue], wanted: Container[str]) -> dict[str, str]:
-    return {key: _text(pair.value) for pair in pairs if (key := pair.key) in wanted}
+    found = {}
+    for pair in pairs:
+        if (key := pair.key) in wanted:
+            value = pair.value
+            found[key] = value.string_value or str(value.int_value or _text(value))
+    return found
 
 
 def _spans(data: TracesData) -> Decoded:
