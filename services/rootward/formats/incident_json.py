@@ -26,6 +26,7 @@ def incident_json(incident: Incident, feedback: Feedback | None = None) -> dict[
         "updated_at": iso(incident.updated_ns),
         "resolved_at": _time(incident.resolved_ns),
         "resolution": incident.resolution or None,
+        "merged_into": incident.merged_into or None,
         "outcome": outcome_json(feedback) if feedback else None,
         "causes": [_cause(cause) for cause in incident.causes],
         "repeats_false": incident.repeats_false or None,

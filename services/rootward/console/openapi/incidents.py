@@ -130,6 +130,7 @@ class Incident(TypedDict):
     updated_at: datetime
     resolved_at: datetime | None
     resolution: str | None
+    merged_into: str | None
     outcome: Feedback | None
     causes: list[Cause]
     repeats_false: str | None

@@ -95,7 +95,6 @@ class Reader:
         """Its dossier, and what its timeline needs. The diagnosis is shown even if that fails."""
         incident = stored_incident(self._store, incident_id)
         whole = self._dossiers.of(incident)
-        whole["merged_into"] = incident.merged_into or None
         try:
             probes = self._store.probe_results(incident.id, limit=_MOST_PROBES)
             whole["probes"] = list(map(memory_json.probe_result, probes))
