@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rootward.events.incidents import Incident
+from rootward.runtime.garbage import collect_sparingly
 
 ROOT = Path(__file__).parents[2]
 Figures = dict[str, float]
@@ -51,11 +52,13 @@ def wait_until(is_done: Callable[[], object], otherwise: str, within_s: float = 
 def set_aside() -> Iterator[None]:
     """The garbage collector does not walk the input meanwhile, which no real process holds."""
     gc.collect()
-    gc.freeze()
+    usual = gc.get_threshold()
+    collect_sparingly()  # as a service does
     try:
         yield
     finally:
         gc.unfreeze()
+        gc.set_threshold(*usual)
 
 
 def cpu_of(pid: int) -> float:

@@ -48,13 +48,14 @@ class Journal:
     def __init__(self, path: Path, max_backlog_bytes: int = 256 * 2**20) -> None:
         self._connection = connect(path, APPLICATION_ID, MIGRATIONS)
         self._max_backlog_bytes = max_backlog_bytes
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._arrivals = {topic: threading.Condition(self._lock) for topic in Topic}
         self._readers: list[_Reader] = []
         self._failure = "", 0.0
 
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:
-        with self._changed, translated_errors():
+        with self._lock, translated_errors():
             yield self._connection
 
     def partitions(self, topic: Topic) -> int:
@@ -62,7 +63,7 @@ class Journal:
 
     def send(self, messages: Sequence[Message]) -> None:
         with self.database() as database:
-            if any(one.topic is Topic.TELEMETRY and not one.is_urgent for one in messages):
+            if any(map(_is_bulk, messages)):
                 self._refuse_if_behind()
             try:
                 with translated_errors(), transaction(database):
@@ -71,7 +72,9 @@ class Journal:
             except Unavailable as error:
                 self._failure = str(error), time.monotonic() + _FAILURE_LASTS_S
                 raise
-            self._changed.notify_all()
+            # Bulk waits for the end of a poll, since it costs less to read several at once.
+            for topic in {one.topic for one in messages if not _is_bulk(one)}:
+                self._arrivals[topic].notify_all()
 
     def subscribe(
         self,
@@ -111,9 +114,9 @@ class Journal:
     def has_reader(self, group: str) -> bool:
         return any(reader.group == group for reader in self._readers)
 
-    def wait(self, timeout_s: float) -> None:
-        """Inside `database`: lets others in until something is sent."""
-        self._changed.wait(timeout_s)
+    def wait(self, topic: Topic, timeout_s: float) -> None:
+        """Inside `database`: lets others in until something is sent to the topic."""
+        self._arrivals[topic].wait(timeout_s)
 
     def _refuse_if_behind(self) -> None:
         reading = (one for one in self._readers if one.topic is Topic.TELEMETRY and not one.closed)
@@ -125,6 +128,10 @@ class Journal:
         ).fetchone()
         if backlog > self._max_backlog_bytes:
             raise Unavailable("telemetry is coming faster than it can be analysed; try again soon")
+
+
+def _is_bulk(message: Message) -> bool:
+    return message.topic is Topic.TELEMETRY and not message.is_urgent
 
 
 def _lag(database: sqlite3.Connection, reader: Reader) -> tuple[int, float]:
@@ -168,7 +175,7 @@ class _Reader:
             self.position, self._on_assign = self.position if start is None else start, None
         with self._journal.database() as database:
             if not (deliveries := self._read(database)):
-                self._journal.wait(timeout_s)
+                self._journal.wait(self.topic, timeout_s)
                 deliveries = self._read(database)
         return deliveries
 

@@ -1,6 +1,5 @@
 """rootward up, and rootward run"""
 
-import gc
 import logging
 import os
 from argparse import Namespace
@@ -10,6 +9,7 @@ from prometheus_client import Info
 
 from rootward.cli import log_lines
 from rootward.errors import RootwardError
+from rootward.runtime.garbage import collect_sparingly
 from rootward.runtime.lifetime import Lifetime
 from rootward.settings.load import load, variable_of
 
@@ -63,9 +63,7 @@ def _until_stopped(name: str, serve: Callable[[Lifetime, Ready], None]) -> int:
     def ready(url: str) -> None:
         nonlocal has_started
         has_started = True
-        # Each batch makes thousands of rows, and so would keep the cycle collector busy.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        collect_sparingly()
         log.info("%s is listening on %s as process %d", name, url, os.getpid(), extra={"url": url})
 
     try:
