@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# ONLY narrows the tests by their markers, as in ONLY=slow.
+AND_ONLY = $(if $(ONLY), and $(ONLY))
 
 .PHONY: help demo lab bench bench-lab bench-repair bench-aiopslab test test-stack test-servers test-pods lint format constraints python-version
 
@@ -37,16 +39,16 @@ bench-aiopslab: $(INSTALLED)
 	$(BIN)/python -m benchmarks.aiopslab $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not stack$(if $(ONLY), and $(ONLY))"
+	$(BIN)/pytest -m "not stack$(AND_ONLY)" $(ARGS)
 
 # In two halves, which mostly wait for their servers: `make -j2 test-stack` runs both at once.
 test-stack: test-servers test-pods
 
 test-servers: $(INSTALLED)
-	$(BIN)/pytest -m "stack and not pods" -ra
+	$(BIN)/pytest -m "stack and not pods$(AND_ONLY)" -ra
 
 test-pods: $(INSTALLED)
-	$(BIN)/pytest -m pods -ra
+	$(BIN)/pytest -m "pods$(AND_ONLY)" -ra
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -63,7 +65,7 @@ format: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt | python-version
 	@echo 'Installing Rootward and its dependencies into .venv ...'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check $(PIP_OPTIONS) -c constraints.txt -e '.[dev]'
 	@# pip leaves this out for an editable install, and not every process may write the files.
 	$(BIN)/python -m compileall -q services
 	@touch $@

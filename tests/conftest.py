@@ -42,10 +42,17 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.stack)
         if "kubernetes" in item.fixturenames:
             item.add_marker(pytest.mark.pods)
+        if "opensearch" in (*item.fixturenames, *_parameters(item)):
+            item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("stack") and not item.get_closest_marker("timeout"):
             # A first download may take long, and has a deadline of its own.
             limit = config.getoption("timeout") or float(config.getini("timeout"))
             item.add_marker(pytest.mark.timeout(limit, func_only=True))
+
+
+def _parameters(item):
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return [one for one in values if isinstance(one, str)]
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -46,6 +46,7 @@ def test_embedded(log, tmp_path):
         assert_understood(server)
 
 
+@pytest.mark.slow
 def test_on_kafka_with_the_compressor_killed_on_the_way(log, cluster):
     names = "console", "compressor", "summarizer", "detector", "observer", "indexer"
     console, compressor, *_ = cluster.start(*names)

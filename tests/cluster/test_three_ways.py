@@ -86,6 +86,7 @@ def test_kafka_agrees_with_analyze(recording, cluster):
     assert [service.end(signal.SIGTERM) for service in cluster.started] == [0] * len(names)
 
 
+@pytest.mark.slow
 def test_killing_summarizers_and_detectors_changes_no_count(recording, cluster):
     folder, made, expected = recording
     names = "console", "summarizer", "detector", "detector", "observer", "indexer"

@@ -22,6 +22,7 @@ from tests.consultant.world import FACTS, REFUSED, World, concluding, consultati
 from tests.support.commands import eventually, running
 
 
+@pytest.mark.slow
 def test_a_real_model_calls_tools_and_is_held_to_the_evidence(llama):
     llm = {"model": llama.model, "timeout_s": 240, "max_reply_tokens": 60}
     world = World(llama.url, llm, model_turns=2, model_wait_s=280)
@@ -85,6 +86,7 @@ def test_a_restart_answers_what_was_open_and_nothing_twice(request, tmp_path, en
     assert {one.service for one in heard} == {"ledger"}
 
 
+@pytest.mark.slow
 def test_an_unexplained_alert_gets_advice_also_across_kill_9(tmp_path, endpoint):
     conclusion = concluding(service="till", claim="till is slow.", evidence=["E3"])
     endpoint.script = [[("list_changes", {"service": "till"})], "stall", [conclusion]]

@@ -55,7 +55,14 @@ def test_the_aiopslab_agent_detects_nothing_in_a_healthy_shop(lab):
     assert wait_until(says_no, 180, every_s=5)
 
 
-@pytest.mark.parametrize("name", ["cluster-admin", "wrong-target-port", "out-of-memory"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("cluster-admin", marks=pytest.mark.slow),
+        "wrong-target-port",
+        pytest.param("out-of-memory", marks=pytest.mark.slow),
+    ],
+)
 def test_a_fault_is_named_first(lab, name):
     fault = CATALOGUE[name]
     assert trials.wait_until_resolved(lab, 120), trials.incidents(lab)
@@ -85,6 +92,7 @@ def assert_the_agent_diagnoses(lab, service, fault_type):
     assert aiopslab.ask(lab, "analysis").solution == [classed]
 
 
+@pytest.mark.slow
 def test_the_aiopslab_agent_diagnoses_a_wrong_port(lab):
     with suffering(lab, "wrong-target-port") as fault:
         assert_the_agent_diagnoses(lab, "payments", "Misconfiguration")

@@ -38,6 +38,7 @@ def summary_of(server, incident):
     return server.http.get(f"/api/incidents/{incident['id']}").json()["log_summary"]
 
 
+@pytest.mark.slow
 def test_a_real_model_is_asked_and_held_to_the_logs(tmp_path, failing_log, llama):
     with up(tmp_path, llama.url) as server:
         rootward("replay", failing_log, "--speed", "max", "--to", server.url)
@@ -58,6 +59,7 @@ def test_a_real_model_is_asked_and_held_to_the_logs(tmp_path, failing_log, llama
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stalled_model_delays_nothing_and_the_work_outlives_the_process(
     tmp_path, failing_log, endpoint, ending
 ):

@@ -98,6 +98,7 @@ def test_a_repair_offers_only_the_decisions_that_are_open(console, stage):
         "awaiting_approval": {"approve", "reject"},
         "queued": {"reject"},
         "proposed": {"reject"},
+        "applying": {"undo"},
         "committed": {"undo"},
     }.get(stage, set())
 

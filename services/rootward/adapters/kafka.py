@@ -143,7 +143,11 @@ class KafkaBus:
             for name in {one.group for one in readers} - self._onlookers.keys():
                 self._onlookers[name] = self._consumer(name, {})
             groups = [(self._onlookers[one.group], partitions(one.topic)) for one in readers]
-            return measure_lags(self._administrator(), groups)
+            try:
+                return measure_lags(self._administrator(), groups)
+            except KafkaException:
+                self._admin = None  # after a broker's restart it keeps the old leaders for good
+                raise
 
     def denied(self, operation: str, topics: list[str], groups: list[str]) -> list[str]:
         """Of these whole names, those on which this user may not Read, or Write."""
