@@ -5,6 +5,8 @@ import time
 from collections import Counter
 from contextlib import closing
 
+import pytest
+
 from rootward.adapters.kafka import KafkaBus
 from rootward.adapters.publisher import Publisher
 from rootward.adapters.search_store import SearchStore
