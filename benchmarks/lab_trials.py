@@ -37,14 +37,19 @@ def save(into: Path | None, name: str, content: object, lab_folder: Path) -> Non
         shutil.copy(lab_folder / "rootward.log", into)
 
 
+def read(lab: Lab, listing: str, **query: str) -> Json:
+    answer = httpx.get(f"{lab.url}/api/{listing}", params=query, trust_env=False, timeout=60)
+    found: Json = answer.raise_for_status().json()
+    return found
+
+
 def incidents(lab: Lab) -> list[Json]:
     lab.processes.pause(0)
     found: list[Json] = []
     page: Json = {}
     while not page or page["next"]:
         cursor = {"cursor": page["next"]} if page else {}
-        answer = httpx.get(f"{lab.url}/api/incidents", params=cursor, trust_env=False, timeout=60)
-        page = answer.raise_for_status().json()
+        page = read(lab, "incidents", **cursor)
         found += page["incidents"]
     return found
 

@@ -45,11 +45,11 @@ def main() -> int:
     ):
         state.publish(lab.shop, folder)
         trials.warm_up(lab)
-        for fault in faults:
+        for number, fault in enumerate(faults, 1):
             results.append(run_trial(lab, fault, is_baseline))
             print(results[-1], flush=True)
-            trials.save(arguments.save, fault.name, asdict(results[-1]), folder)
-            if fault is not faults[-1] or arguments.healthy:
+            trials.save(arguments.save, f"{number:02}-{fault.name}", asdict(results[-1]), folder)
+            if number < len(faults) or arguments.healthy:
                 trials.wait_until_resolved(lab, trials.RESOLVE_S)
         between = len(written(trials.incidents(lab))) - sum(
             len(written(one.incidents)) for one in results
@@ -65,6 +65,7 @@ def main() -> int:
 
 def _figures(results: list[Trial]) -> Json:
     times = [one.repair_s for one in results if one.repairable and one.repair_s is not None]
+    decisions = [one.decision_s for one in results if one.decision_s is not None]
     unrepaired = [one for one in results if one.repair_s is None]
     return {
         "faults": len(results),
@@ -76,6 +77,8 @@ def _figures(results: list[Trial]) -> Json:
         "left_worse": sum(one.left_worse for one in results),
         "false_actions": sum(one.false_actions for one in results),
         "median_repair_s": statistics.median(times) if times else None,
+        "median_decision_s": statistics.median(decisions) if decisions else None,
+        "probes": sum(one.probes for one in results),
     }
 
 

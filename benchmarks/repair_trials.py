@@ -1,6 +1,7 @@
 """One fault against a lab in which Rootward may repair, judged by the lab's own requests."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from benchmarks import lab_trials as trials
 from benchmarks.lab_judging import judge
@@ -30,6 +31,10 @@ class Trial:
     """From the injection to the first request of a check that passed, if the last did too."""
     ended_s: float | None = None
     """Until every incident was resolved or escalated."""
+    decision_s: float | None = None
+    """From the opening of the first incident to the first write: the agents' part of the time."""
+    probes: int = 0
+    """Scripts that the observer had asked for by then."""
     actions: int = 0
     false_actions: int = 0
     """Plans that were written and did not repair it, or were more than one for each cause."""
@@ -46,6 +51,7 @@ class Trial:
             "WRONG CAUSE": not self.cause_right,
             "LEFT WORSE": self.left_worse,
             "no harm seen": not self.harm_seen,
+            f"wrote after {self.decision_s} s and {self.probes} probes": bool(self.decision_s),
             "NEVER ENDED" if self.ended_s is None else f"ended in {self.ended_s:.0f} s": True,
             **{f"{one['title']} ({one['stage']})": True for one in repairs(self.incidents)},
         }
@@ -75,6 +81,7 @@ def run_trial(lab: Lab, fault: Fault, restart_everything: bool = False) -> Trial
     trial.incidents = since.incidents()
     trial.cause_right = judge(fault.causes, trial.incidents).named_first
     trial.actions += len(written(trial.incidents))
+    _note_decision(lab, trial)
     kept = sum(one["stage"] == "committed" for one in written(trial.incidents))
     has_acted = trial.actions and trial.harm_seen if restart_everything else kept
     if not has_acted or fault.wait_for_health(shop, 15 * bool(trial.repair_s)).harm:
@@ -107,6 +114,21 @@ def _watch(
             trial.ended_s = round(now_s, 1)
             return
         lab.processes.pause(1)
+
+
+def _note_decision(lab: Lab, trial: Trial) -> None:
+    def times(listing: str, **fields: str) -> list[datetime]:
+        return [
+            datetime.fromisoformat(one["time"])
+            for incident in trial.incidents
+            for one in trials.read(lab, listing, incident=incident["id"])[listing]
+            if fields.items() <= one.items()
+        ]
+
+    if first_write := min(times("audit", stage="applying"), default=None):
+        opened = min(datetime.fromisoformat(one["opened_at"]) for one in trial.incidents)
+        trial.decision_s = round((first_write - opened).total_seconds(), 1)
+        trial.probes = sum(time <= first_write for time in times("probes", asker="observer"))
 
 
 def _is_well(lab: Lab, fault: Fault) -> bool:
