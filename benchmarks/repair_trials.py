@@ -51,7 +51,8 @@ class Trial:
             "WRONG CAUSE": not self.cause_right,
             "LEFT WORSE": self.left_worse,
             "no harm seen": not self.harm_seen,
-            f"wrote after {self.decision_s} s and {self.probes} probes": bool(self.decision_s),
+            f"wrote after {self.decision_s} s and {self.probes} probes": self.decision_s
+            is not None,
             "NEVER ENDED" if self.ended_s is None else f"ended in {self.ended_s:.0f} s": True,
             **{f"{one['title']} ({one['stage']})": True for one in repairs(self.incidents)},
         }

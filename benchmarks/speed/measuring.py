@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rootward.events.incidents import Incident
-from rootward.runtime.garbage import collect_sparingly
+from rootward.runtime.tuning import tune_for_serving
 
 ROOT = Path(__file__).parents[2]
 Figures = dict[str, float]
@@ -53,7 +53,7 @@ def set_aside() -> Iterator[None]:
     """The garbage collector does not walk the input meanwhile, which no real process holds."""
     gc.collect()
     usual = gc.get_threshold()
-    collect_sparingly()  # as a service does
+    tune_for_serving()  # as a service does
     try:
         yield
     finally:

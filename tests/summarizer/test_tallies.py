@@ -93,6 +93,11 @@ def transitions(found, sequence):
     return {(t.detail, t.then) for t in found if (t.measure, t.subject, t.bucket) == wanted}
 
 
+def steps(found, sequence):
+    wanted = Measure.STEP, "top", sequence
+    return {t.detail for t in found if (t.measure, t.subject, t.bucket) == wanted}
+
+
 def test_steps_are_child_spans_with_clients_named_after_their_callee():
     found = tallies(
         span(1, 0, 0, 4, operation="top"),
@@ -100,8 +105,8 @@ def test_steps_are_child_spans_with_clients_named_after_their_callee():
         span(3, 1, 1, 3, operation="HTTP GET"),
         span(4, 3, 1, 2, "b", "find"),
     )
-    expected = {(START, "a check"), ("a check", "b find"), ("b find", END)}
-    assert transitions(found, Sequence.CHILD_SPANS) == expected
+    assert steps(found, Sequence.CHILD_SPANS) == {START, "a check", "b find"}
+    assert transitions(found, Sequence.CHILD_SPANS) == {("b find", END)}
 
 
 def test_a_spans_logs_are_a_sequence_of_their_own():
@@ -111,7 +116,8 @@ def test_a_spans_logs_are_a_sequence_of_their_own():
         Log(at(1), "a", "of another trace", Level.INFO, "u", 1),
     ]
     found = tallies(span(1, 0, 0, 4, operation="top"), logs=logs)
-    expected = {(START, "try <*>"), ("try <*>", "<error> gave up"), ("<error> gave up", FAILED_END)}
+    assert steps(found, Sequence.LOGS) == {START, "try <*>", "<error> gave up"}
+    expected = {("try <*>", "<error> gave up"), ("<error> gave up", FAILED_END)}
     assert transitions(found, Sequence.LOGS) == expected
 
 

@@ -30,7 +30,8 @@ class History:
 
     def add(self, time_ns: int, value: float) -> None:
         if self._merge(time_ns, value, value, value, 1):
-            self._tidy()
+            if len(self.starts) > _BUCKETS_BEFORE_WIDENING:
+                self._tidy()
             self.usual = median(self.means)
 
     @property
@@ -39,7 +40,7 @@ class History:
 
     def range_before(self, time_ns: int) -> tuple[float, float]:
         """Of the buckets that began before then; of all, if none did."""
-        count = sum(start < time_ns for start in self.starts) or len(self.starts)
+        count = sum(map(time_ns.__gt__, self.starts)) or len(self.starts)
         return min(self.lows[:count]), max(self.highs[:count])
 
     def range_without_records(self) -> tuple[float, float]:

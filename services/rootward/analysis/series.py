@@ -53,7 +53,7 @@ class Series:
     ) -> None:
         """A value that is not `telling`, as one from few events, is learned but not judged."""
         self._keep_time(time_ns, settings)
-        if not self._is_accepted(value):
+        if self.accepted is not None and not self._is_like(self.accepted, value):
             self.accepted = None
         is_judged = telling and self.accepted is None and self.ewma.count >= rule.warm_up
         if is_judged and rule.is_bad(self, value, settings):
@@ -77,12 +77,10 @@ class Series:
         values.sort()
         return values[1], values[-2]
 
-    def _is_accepted(self, value: float) -> bool:
-        """From half as far out as the accepted level to twice as far."""
-        level, usual = self.accepted, self.history.usual
-        return (
-            level is not None and level != usual and 0.5 <= (value - usual) / (level - usual) <= 2
-        )
+    def _is_like(self, level: float, value: float) -> bool:
+        """From half as far out as that level to twice as far."""
+        usual = self.history.usual
+        return level != usual and 0.5 <= (value - usual) / (level - usual) <= 2
 
     def _keep_time(self, time_ns: int, settings: DetectionSettings) -> None:
         elapsed_ns, excursion = time_ns - self.last_ns, self.excursion

@@ -190,6 +190,10 @@ class CallGraph:
     def _callees(self) -> dict[str, set[str]]:
         return {name: set(callees) for name, callees in self._graph.adjacency()}
 
+    @cached_property
+    def _callers(self) -> dict[str, set[str]]:
+        return {name: set(callers) for name, callers in self._graph.pred.items()}
+
     def __contains__(self, name: str) -> bool:
         return name in self._graph
 
@@ -210,8 +214,7 @@ class CallGraph:
 
     def above(self, name: str) -> set[str]:
         """All that call `name`, directly or not."""
-        known = self._graph.pred
-        return _reached(name, {callee: set(callers) for callee, callers in known.items()})
+        return _reached(name, self._callers)
 
     def on_one_path(self, one: str, other: str) -> bool:
         return one == other or one in self.below(other) or other in self.below(one)

@@ -1,8 +1,6 @@
 """Parses the command line. Each command's module is imported only when it runs."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -13,6 +11,7 @@ from pathlib import Path
 
 from rootward.demo.faults import FAULTS
 from rootward.errors import RootwardError
+from rootward.runtime.tuning import tune_for_one_pass
 
 SERVICES = (
     *("gateway", "collector", "summarizer", "detector"),
@@ -23,8 +22,8 @@ SERVICES = (
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     module, function = options.command.split(":")
-    if module == "analyze":
-        _tune_for_one_pass()
+    if options.one_pass:
+        tune_for_one_pass()
     try:
         status = getattr(import_module(f"rootward.cli.{module}"), function)(options) or 0
         sys.stdout.flush()
@@ -39,13 +38,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would complain once more at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-
-
-def _tune_for_one_pass() -> None:
-    """Looking for cycles, and the idle threads of OpenBLAS, would take a tenth of the time."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _seconds(text: str) -> float:
@@ -82,10 +74,10 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(
-        name: str, runs: str, does: str, *, client: bool = False
+        name: str, runs: str, does: str, *, client: bool = False, one_pass: bool = False
     ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
-        sub.set_defaults(command=runs)
+        sub.set_defaults(command=runs, one_pass=one_pass)
         if client:
             sub.add_argument("--url", help="a running Rootward (default: ROOTWARD_URL, or local)")
             sub.add_argument("--json", action="store_true", help="print JSON")
@@ -96,7 +88,8 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--fault", choices=FAULTS, default=next(iter(FAULTS)), help="what to break")
     sub.add_argument("--port", type=int, default=0, help="Rootward's port (default: a free one)")
 
-    sub = command("analyze", "analyze:run", "diagnose files, folders, archives or a cluster")
+    does = "diagnose files, folders, archives or a cluster"
+    sub = command("analyze", "analyze:run", does, one_pass=True)
     sub.add_argument("paths", metavar="PATH", nargs="*", type=Path)
     sub.add_argument("--cluster", action="store_true", help="take one read-only look at Kubernetes")
     sub.add_argument(

@@ -9,8 +9,8 @@ from prometheus_client import Info
 
 from rootward.cli import log_lines
 from rootward.errors import RootwardError
-from rootward.runtime.garbage import collect_sparingly
 from rootward.runtime.lifetime import Lifetime
+from rootward.runtime.tuning import tune_for_serving
 from rootward.settings.load import load, variable_of
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def _until_stopped(name: str, serve: Callable[[Lifetime, Ready], None]) -> int:
     def ready(url: str) -> None:
         nonlocal has_started
         has_started = True
-        collect_sparingly()
+        tune_for_serving()
         log.info("%s is listening on %s as process %d", name, url, os.getpid(), extra={"url": url})
 
     try:

@@ -64,23 +64,25 @@ def _limit(known: ServiceBaselines, scope: str, role: Role) -> float:
 def _measure(
     points: Iterable[Metric], known: ServiceBaselines, settings: DetectionSettings
 ) -> Iterator[tuple[WatchedSeries, float]]:
-    by_series: defaultdict[str, dict[int, Metric]] = defaultdict(dict)
-    for point in points:
-        if abs(point.value) < _LARGEST and isfinite(point.observations):
-            # Keyed by time, a point that came twice counts once.
-            by_series[f"{point.name}\t{point.labels}\t{point.instance}"][point.time_ns] = point
-    for key, by_time in sorted(by_series.items()):
-        in_order = [by_time[time_ns] for time_ns in sorted(by_time)]
-        if key not in known.series:
+    # Keyed by time, a point that came twice counts once.
+    distinct = {
+        (f"{point.name}\t{point.labels}\t{point.instance}", point.time_ns): point
+        for point in points
+        if abs(point.value) < _LARGEST and isfinite(point.observations)
+    }
+    values: defaultdict[str, list[float]] = defaultdict(list)
+    for (key, _), point in sorted(distinct.items()):
+        if not (watched := known.series.get(key)):
             if len(known.series) >= settings.max_baselines:
                 continue
-            known.series[key] = _watch(in_order[0], known.service, settings)
-            if _SAME_FROM_BIRTH.fullmatch(in_order[0].name):
-                _inherit(known.series[key], known)
+            watched = known.series[key] = _watch(point, known.service, settings)
+            if _SAME_FROM_BIRTH.fullmatch(point.name):
+                _inherit(watched, known)
+        if (value := _value(point, watched)) is not None:
+            values[key].append(value)
+    for key, some in values.items():
         watched = known.series[key]
-        values = [value for point in in_order if (value := _value(point, watched)) is not None]
-        if values:
-            yield watched, _scaled(sum(values) / len(values), watched)
+        yield watched, _scaled(sum(some) / len(some), watched)
 
 
 def _inherit(new: WatchedSeries, known: ServiceBaselines) -> None:
@@ -92,11 +94,11 @@ def _inherit(new: WatchedSeries, known: ServiceBaselines) -> None:
 
 
 def _scaled(value: float, watched: WatchedSeries) -> float:
-    # Throttled seconds add up over threads, and so pass 1 when a container is starved.
-    is_starved = watched.role is Role.THROTTLED_SHARE and watched.series.ewma.count > 0
-    most = 5 * _NO_FRACTION if is_starved else _NO_FRACTION
-    if watched.role.endswith("_share") and watched.scale == 1 and value > most:
-        watched.scale, watched.series = 0.01, Series(watched.series.last_ns)  # percent, unsaid
+    if watched.scale == 1 and value > _NO_FRACTION and watched.role.endswith("_share"):
+        # Throttled seconds add up over threads, and so pass 1 when a container is starved.
+        is_starved = watched.role is Role.THROTTLED_SHARE and watched.series.ewma.count > 0
+        if not is_starved or value > 5 * _NO_FRACTION:
+            watched.scale, watched.series = 0.01, Series(watched.series.last_ns)  # percent, unsaid
     return value * watched.scale
 
 

@@ -61,12 +61,12 @@ class NumberWatch:
                 telling = window.failures >= MIN_FAILURES and score >= _BEYOND_CHANCE
                 watched.series.observe(now_ns, value, rules.ERROR_RATE, settings, telling)
         values = list(window_values(points, known, settings))
-        traffic = [value for watched, value in values if watched.role is Role.TRAFFIC]
+        no_traffic = any(not value and one.role is Role.TRAFFIC for one, value in values)
         for watched, value in values:
             # Tables write a success rate of 0 for a time without requests.
-            is_idle = watched.role is Role.SUCCESS_SHARE and value == 1 and 0 in traffic
-            if watched.meaning in _JUDGED and not is_idle:
-                watched.series.observe(now_ns, value, _JUDGED[watched.meaning][1], settings)
+            is_idle = no_traffic and value == 1 and watched.role is Role.SUCCESS_SHARE
+            if (how := _JUDGED.get(watched.meaning)) and not is_idle:
+                watched.series.observe(now_ns, value, how[1], settings)
                 judged.append((watched, value))
             else:
                 watched.series.last_ns = now_ns
@@ -145,10 +145,9 @@ class NumberWatch:
 def _end_replaced(known: ServiceBaselines, measured: set[str], now_ns: int) -> None:
     """A pod's trouble is over when it stops reporting while other replicas go on."""
     for watched in known.series.values():
-        series = watched.series
-        is_gone = now_ns - series.last_ns > max(3 * series.interval_ns, _REPLACED_NS)
-        if series.excursion and watched.instance and is_gone and watched.name in measured:
-            series.excursion = None
+        if (series := watched.series).excursion and watched.instance and watched.name in measured:
+            is_gone = now_ns - series.last_ns > max(3 * series.interval_ns, _REPLACED_NS)
+            series.excursion = None if is_gone else series.excursion
 
 
 def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaselines) -> bool:

@@ -24,7 +24,8 @@ _SEVERAL = "?"
 _SEQUENCES = [sequence.name.lower() for sequence in Sequence]
 _WORTH_ATTRIBUTING_S = 0.01
 _NOT_OF_SPANS = {Measure.LOG, Measure.FAILED_LOGIN, Measure.PLACEMENT}
-_CALL = Measure.CALL.value  # looking it up in the enum for each tally takes longer than the test
+# Looking these up in their enums for each tally takes longer than the work.
+_CALL, _ENDS_EARLY, _STEP_FAILS = Measure.CALL.value, SignalKind.ENDS_EARLY, SignalKind.STEP_FAILS
 
 
 class Subject(NamedTuple):
@@ -141,20 +142,21 @@ class Window:
             _time(self._sample(SignalKind.SLOW_DEPENDENCY, target), tally)
 
     def _add_step(self, tally: Tally) -> None:
-        if tally.detail.startswith(FAILED_STEP):
-            return  # what follows an error is the error's doing
-        step = f"{_SEQUENCES[tally.bucket]}\t{tally.detail}"
-        ends = self._sample(SignalKind.ENDS_EARLY, tally.subject, step)
-        fails = self._sample(SignalKind.STEP_FAILS, tally.subject, step)
-        if tally.measure == Measure.STEP:
-            ends.grow(tally.number)
-            fails.grow(tally.number)
-        elif tally.then == END:
+        if step := _step_of(tally):
+            self._sample(_ENDS_EARLY, tally.subject, step).total += tally.number
+            self._sample(_STEP_FAILS, tally.subject, step).total += tally.number
+
+    def _add_transition(self, tally: Tally) -> None:
+        if not (step := _step_of(tally)):
+            return
+        ends = self._sample(_ENDS_EARLY, tally.subject, step)
+        if tally.then == END:
             ends.count(END, tally.number, tally.example)
         elif tally.then.startswith(FAILED_STEP):
             # Spans that say they failed have signals of their own, which know where it began.
             is_told = tally.bucket == Sequence.LOGS or ERROR_HANDLER.search(tally.then)
             if is_told and tally.then != FAILED_END:
+                fails = self._sample(_STEP_FAILS, tally.subject, step)
                 fails.count(tally.then.removeprefix(FAILED_STEP), tally.number, tally.example)
             # When an error stops, its spans end there instead, which is no early return.
             ends.total = max(ends.total - tally.number, ends.counts.get(END, 0.0))
@@ -180,7 +182,8 @@ class Window:
     def _sample(self, kind: SignalKind, name: str, step: str = "") -> Sample:
         subject: Any = kind, name, step  # equal to a Subject, and far quicker to make
         if (sample := self.samples.get(subject)) is None:
-            sample = self.samples[Subject(*subject)] = Sample(self.window_ns)
+            sample = Sample(self.window_ns, 0.0, {}, {}, {}, {})
+            self.samples[tuple.__new__(Subject, subject)] = sample
         return sample
 
 
@@ -196,11 +199,17 @@ _ADDERS: dict[int, Callable[[Window, Tally], None]] = {
     Measure.LOST_CALL: Window._add_call,
     Measure.GAP: Window._add_gap,
     Measure.STEP: Window._add_step,
-    Measure.TRANSITION: Window._add_step,
+    Measure.TRANSITION: Window._add_transition,
     Measure.LOG: Window._add_log,
     Measure.PLACEMENT: Window._add_placement,
     Measure.FAILED_LOGIN: Window._add_failed_login,
 }
+
+
+def _step_of(tally: Tally) -> str:
+    """Empty for a failed step: what follows an error is the error's doing."""
+    is_failed = tally.detail.startswith(FAILED_STEP)
+    return "" if is_failed else f"{_SEQUENCES[tally.bucket]}\t{tally.detail}"
 
 
 def _is_answered(tally: Tally) -> bool:

@@ -40,7 +40,7 @@ class Measure(IntEnum):
     LOST_CALL = 7  # failed although no callee's span did: callee, peer, message
     GAP = 8  # callee, whose instance it is; the client's duration minus the server's
     STEP = 9  # spans that hold a step: operation, step; which Sequence
-    TRANSITION = 10  # spans in which one step follows another: operation, step, next; Sequence
+    TRANSITION = 10  # spans that end or fail right after a step: operation, step, next; Sequence
     LOG = 11  # log records: pattern; Level
     PLACEMENT = 12  # node, namespace
     FAILED_LOGIN = 13  # source

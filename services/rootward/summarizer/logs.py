@@ -54,8 +54,7 @@ def _codes_text(body: str) -> str:
 
 
 def _failed_logins(sheet: Sheet, logs: Logs, pattern: Words) -> tuple[NDArray[np.int64], Words]:
-    likely = [word for word in np.unique(pattern).tolist() if may_be_failed_login(sheet.text(word))]
-    rows = np.flatnonzero(np.isin(pattern, likely))
+    rows = sheet.where(pattern, may_be_failed_login)
     lines = zip(logs.texts(logs.header[rows]), logs.texts(logs.body[rows]), strict=True)
     source = np.array([sheet.word(failed_login_source(*line)) for line in lines], np.uint32)
     return rows[source != 0], source[source != 0]

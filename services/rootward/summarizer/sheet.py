@@ -36,8 +36,12 @@ class Sheet:
             self._texts.append(text)
         return word
 
-    def text(self, word: int) -> str:
-        return self._texts[word]
+    def where(self, words: Words, holds: Callable[[str], bool]) -> Rows:
+        """The rows of whose text it holds. It is asked once for each distinct one."""
+        is_wanted = np.zeros(len(self._texts), bool)
+        used = np.bincount(words).nonzero()[0]
+        is_wanted[used] = [holds(self._texts[word]) for word in used.tolist()]
+        return np.flatnonzero(is_wanted[words])
 
     def words(self, table: Table, column: Words, rewrite: Callable[[str], str] = str) -> Words:
         words = table.map_texts(column, lambda texts: map(self.word, map(rewrite, texts)))

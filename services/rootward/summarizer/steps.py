@@ -1,4 +1,4 @@
-"""Counts, for each operation, the spans that hold a step, and those where one follows another.
+"""Counts, for each operation, the spans that hold a step, and those that end or fail after it.
 
 A span's steps are its child spans and, as a separate sequence, the patterns that it logged.
 """
@@ -125,11 +125,12 @@ def _count(
     owner = np.concatenate((everyone, owner))
     step = np.concatenate((np.full(len(everyone), sheet.word(START)), step))
     following = np.concatenate((opening[everyone], following))
-    for measure, columns in (
-        (Measure.STEP, {"detail": step}),
-        (Measure.TRANSITION, {"detail": step, "then": following}),
+    stops = sheet.where(following, lambda text: text == END or text.startswith(FAILED_STEP))
+    for measure, rows, columns in (
+        (Measure.STEP, np.arange(len(step)), {"detail": step}),
+        (Measure.TRANSITION, stops, {"detail": step, "then": following}),
     ):
-        once = Groups(owner, *columns.values()).one_of_each
+        once = rows[Groups(owner[rows], *(one[rows] for one in columns.values())).one_of_each]
         sheet.count(
             measure,
             ledger,
