@@ -132,6 +132,13 @@ def test_the_doctor_explains_what_the_broker_refuses(users, service, wrong, said
     assert found.startswith("ok") == (service == "gateway" and not wrong)
 
 
+def test_the_doctor_explains_a_listener_that_is_advertised_wrongly(native_kafka):
+    found = finding("kafka", {"ROOTWARD_KAFKA_BOOTSTRAP_SERVERS": native_kafka[0].misadvertised})
+
+    assert "Kafka answers, but sends clients on to 127.0.0.1:" in found
+    assert "correct the broker's advertised.listeners" in found
+
+
 def test_a_user_who_may_write_nowhere_is_told_so(users):
     nobody = f"{users.prefix}-reader"
     users.add(nobody)

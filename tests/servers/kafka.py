@@ -46,6 +46,7 @@ _ONE_NODE = {
 class Kafka:
     bootstrap_servers: str
     process: Server | None = None  # if it was started natively
+    misadvertised: str = ""  # likewise: a listener that sends its clients on to a closed port
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,15 @@ def native(data=None):
     """Yields a Kafka and a SecureKafka: two listeners of one broker, whose logs go in `data`."""
     java = [tool("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
     java += ["-cp", f"{cached(f'kafka-{VERSION}', _fetch)}/*"]
-    with scratch_folder("kafka") as folder, reserved_ports(3) as ports:
-        plain, tls, controller = (f"127.0.0.1:{port}" for port in ports)
+    with scratch_folder("kafka") as folder, reserved_ports(5) as ports:
+        plain, tls, controller, astray, closed = (f"127.0.0.1:{port}" for port in ports)
         secure = SecureKafka(tls, folder / "ca.pem", "rootward", secrets.token_hex(12))
+        listeners = f"PLAINTEXT://{plain},SASL_SSL://{tls},CONTROLLER://{controller}"
         properties = {
             **_ONE_NODE,
             **_security(folder, secure),
-            "listeners": f"PLAINTEXT://{plain},SASL_SSL://{tls},CONTROLLER://{controller}",
+            "listeners": f"{listeners},HOST://{astray}",
+            "advertised.listeners": f"{listeners},HOST://{closed}",
             "controller.quorum.voters": f"1@{controller}",
             "log.dirs": data or folder / "data",
         }
@@ -82,7 +85,7 @@ def native(data=None):
         ]
         prepare(*java, "kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", config, *users)
         with running([*java, "kafka.Kafka", config], folder, lambda: _answers(plain)) as process:
-            yield Kafka(plain, process), secure
+            yield Kafka(plain, process, astray), secure
 
 
 @contextmanager

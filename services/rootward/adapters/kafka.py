@@ -27,7 +27,7 @@ from rootward.adapters.kafka_config import (
     topic_name,
 )
 from rootward.adapters.kafka_denials import denial, denied, is_denial
-from rootward.adapters.kafka_lag import measure_lags
+from rootward.adapters.kafka_lag import LagMeter
 from rootward.adapters.kafka_member import Member
 from rootward.errors import BadInput, Unavailable
 from rootward.events.topics import Topic
@@ -47,9 +47,7 @@ class KafkaBus:
         }
         self._partitions: dict[Topic, int] = {}
         self._lock = threading.Lock()
-        self._admin: AdminClient | None = None
-        self._onlookers: dict[str, Consumer] = {}  # by the group whose commits they read
-        self._measuring = threading.Lock()
+        self._lags = LagMeter(self._config, lambda group: self._consumer(group, {}))
         try:
             self._producer = Producer(
                 self._config
@@ -139,20 +137,13 @@ class KafkaBus:
         def partitions(topic: Topic) -> list[tuple[str, int]]:
             return [(topic_name(self._kafka, topic), n) for n in range(self.partitions(topic))]
 
-        with self._measuring, self._translated():
-            for name in {one.group for one in readers} - self._onlookers.keys():
-                self._onlookers[name] = self._consumer(name, {})
-            groups = [(self._onlookers[one.group], partitions(one.topic)) for one in readers]
-            try:
-                return measure_lags(self._administrator(), groups)
-            except KafkaException:
-                self._admin = None  # after a broker's restart it keeps the old leaders for good
-                raise
+        with self._translated():
+            return self._lags.measure([(one.group, partitions(one.topic)) for one in readers])
 
     def denied(self, operation: str, topics: list[str], groups: list[str]) -> list[str]:
         """Of these whole names, those on which this user may not Read, or Write."""
         with self._translated():
-            return list(denied(self._administrator(), operation, topics, groups))
+            return list(denied(AdminClient(self._config), operation, topics, groups))
 
     def check(self) -> None:
         self.partitions(Topic.SCHEMAS)
@@ -162,15 +153,7 @@ class KafkaBus:
     def close(self) -> None:
         with suppress(KafkaException):  # whoever sent a message has had its error
             self._producer.flush(TIMEOUT_S)
-        with self._measuring:
-            while self._onlookers:
-                self._onlookers.popitem()[1].close()
-
-    def _administrator(self) -> AdminClient:
-        with self._lock:
-            if self._admin is None:
-                self._admin = AdminClient(self._config)
-            return self._admin
+        self._lags.close()
 
     def _consumer(self, group: str, more: dict[str, Any]) -> Consumer:
         return Consumer(

@@ -7,7 +7,7 @@ from rootward.adapters.bus import MAX_MESSAGE_BYTES
 from rootward.events.topics import Topic
 from rootward.settings.model import KafkaSettings, Settings
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("librdkafka")
 
 # Room for a dead letter that holds a message of the largest size.
 BROKER_MESSAGE_BYTES = MAX_MESSAGE_BYTES + 2**20

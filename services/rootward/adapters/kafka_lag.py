@@ -1,8 +1,10 @@
 """How far consumer groups are behind. It reads no message, and needs only the right to describe."""
 
+import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import sqrt
+from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
@@ -17,10 +19,35 @@ _NO_LEADER_YET = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVA
 Partition = tuple[str, int]
 
 
-def measure_lags(
-    admin: AdminClient, groups: Sequence[tuple[Consumer, list[Partition]]]
-) -> list[Lag]:
-    """For each group, a consumer that has not joined, and partitions. Raises KafkaException."""
+class LagMeter:
+    """Keeps its clients between measurements. `onlooker` makes a consumer that does not join."""
+
+    def __init__(self, config: dict[str, Any], onlooker: Callable[[str], Consumer]) -> None:
+        self._config, self._onlooker = config, onlooker
+        self._admin: AdminClient | None = None
+        self._onlookers: dict[str, Consumer] = {}  # by the group whose commits they read
+        self._lock = threading.Lock()
+
+    def measure(self, groups: Sequence[tuple[str, list[Partition]]]) -> list[Lag]:
+        """Raises KafkaException."""
+        with self._lock:
+            for name in {name for name, _ in groups} - self._onlookers.keys():
+                self._onlookers[name] = self._onlooker(name)
+            if self._admin is None:
+                self._admin = AdminClient(self._config)
+            try:
+                return _lags(self._admin, [(self._onlookers[name], some) for name, some in groups])
+            except KafkaException:
+                self._admin = None  # after a broker's restart it keeps the old leaders for good
+                raise
+
+    def close(self) -> None:
+        with self._lock:
+            while self._onlookers:
+                self._onlookers.popitem()[1].close()
+
+
+def _lags(admin: AdminClient, groups: Sequence[tuple[Consumer, list[Partition]]]) -> list[Lag]:
     partitions = {one for _, some in groups for one in some}
     commits = [_commits(group, some) for group, some in groups]
     firsts = _offsets(admin, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
