@@ -5,7 +5,7 @@ from datetime import datetime
 from statistics import fmean, median
 
 from rootward.events.incidents import Incident
-from rootward.times import SECOND
+from rootward.times import SECOND, from_datetime
 
 # An incident that opens this near a fault is its detection. Some show before their recorded time.
 EARLIEST_S, LATEST_S = -90, 240
@@ -13,7 +13,7 @@ CONFIDENT = 0.8
 
 
 def moment(text: str) -> int:
-    return round(datetime.fromisoformat(text).timestamp() * 1000) * (SECOND // 1000)
+    return from_datetime(datetime.fromisoformat(text))
 
 
 def answer_at(incidents: list[Incident], label: dict) -> dict:

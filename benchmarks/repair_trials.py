@@ -53,7 +53,7 @@ class Trial:
             "no harm seen": not self.harm_seen,
             f"wrote after {self.decision_s} s and {self.probes} probes": self.decision_s
             is not None,
-            "NEVER ENDED" if self.ended_s is None else f"ended in {self.ended_s:.0f} s": True,
+            "not ended" if self.ended_s is None else f"ended in {self.ended_s:.0f} s": True,
             **{f"{one['title']} ({one['stage']})": True for one in repairs(self.incidents)},
         }
         said = "; ".join(text for text, applies in notes.items() if applies)

@@ -6,6 +6,7 @@ Tests share it, so each uses topics or indices with a prefix of its own.
 
 import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +22,7 @@ from tests.support.searching import ENGINES
 
 STACK_FIXTURES = {
     "kafka",
-    "secure_kafka",
+    "native_kafka",
     "elasticsearch",
     "secure_elasticsearch",
     "opensearch",
@@ -51,13 +52,16 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _parameters(item):
-    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    return [one for one in values if isinstance(one, str)]
+    """But for an `engine`, which only chooses the client."""
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    return [one for name, one in given.items() if isinstance(one, str) and name != "engine"]
 
 
 @pytest.fixture(autouse=True, scope="session")
 def without_own_settings():
-    """The developer's ROOTWARD_* settings must not point a test at a real system."""
+    """The developer's settings must not point a test at a real system."""
+    if Path("rootward.toml").exists():
+        pytest.exit("Move rootward.toml aside: the tests would use the servers that it names.", 2)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith("ROOTWARD_") and not name.startswith("ROOTWARD_TEST_"):

@@ -44,6 +44,7 @@ def main() -> int:
     for name in [name for name in os.environ if name.startswith("ROOTWARD_")]:
         if not name.startswith("ROOTWARD_TEST_"):  # the defaults are measured, not one's own
             del os.environ[name]
+    os.environ["ROOTWARD_CONFIG"] = os.devnull
     arguments = {"soak": [options.minutes], "analyze_vs_pandas": [options.case]}
     figures: Figures = {}
     status = 0

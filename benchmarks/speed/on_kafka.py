@@ -1,5 +1,6 @@
 """A summarizer and some detectors, each a real process, working through a recording on Kafka."""
 
+import os
 import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -39,6 +40,7 @@ def work_through(
 ) -> Spent:
     prefix = f"bench-{secrets.token_hex(4)}"
     environment = {"ROOTWARD_KAFKA_BOOTSTRAP_SERVERS": address, "ROOTWARD_KAFKA_PREFIX": prefix}
+    environment["ROOTWARD_CONFIG"] = os.devnull
     if partitions:
         environment["ROOTWARD_KAFKA_PARTITIONS"] = str(partitions)
     settings = load(environment)

@@ -42,8 +42,6 @@ class Lab:
     url: str
     """Rootward's."""
     prometheus: prometheus.Prometheus
-    kubeconfigs: Mapping[str, Path]
-    """By identity."""
     processes: Children
     """Holds Rootward. Its `pause` raises if Rootward has died."""
 
@@ -115,7 +113,7 @@ def running(
             stack.enter_context(_discarding_telemetry(port))
         cluster.apply(*manifests.customers(shop.site))
         shop.settle(OUTSIDE)
-        yield Lab(shop, f"http://127.0.0.1:{port}", metrics, kubeconfigs, processes)
+        yield Lab(shop, f"http://127.0.0.1:{port}", metrics, processes)
 
 
 def as_command(main: Callable[[], int]) -> int:

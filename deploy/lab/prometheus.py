@@ -1,7 +1,6 @@
 """A real Prometheus on loopback."""
 
 import json
-import socket
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+
+from rootward.demo.launch import free_port
 
 from .commands import LabError, tools, wait_until
 
@@ -37,17 +38,12 @@ class Prometheus:
             return False
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 @contextmanager
 def running(folder: Path) -> Iterator[Prometheus]:
     """Starts one with nothing to scrape. Its data and its log are in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     _configure(folder, [])
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{free_port(0)}"
     command = [
         str(tools() / "bin/prometheus"),
         "--config.file=prometheus.yml",

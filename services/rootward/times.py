@@ -10,6 +10,9 @@ DAY = 24 * HOUR
 LATEST = 7_258_118_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+UNITS = (SECOND, MILLISECOND, 1000, 1)
+# March 1973. From then until LATEST a count since 1970 has a different size in each unit.
+EARLIEST_EPOCH = 10**8 * SECOND
 
 
 def nanoseconds(seconds: float) -> int:

@@ -15,10 +15,6 @@ from tests.support.watching import watched
 NOTHING = StepResult(Outcome.OK, "probe", "nothing")
 
 
-def env(**values):
-    return {"env": [{"name": name, "value": value} for name, value in values.items()]}
-
-
 def shop(*more, billing=None):
     return [node("n1"), app("web"), app("orders"), billing or app("billing"), *more]
 

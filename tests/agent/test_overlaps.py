@@ -74,3 +74,16 @@ def test_what_a_helpful_repair_leaves_is_not_escalated_while_another_repairs_it(
     seen = played(history, 260, made, others, runbooks=offers)
     assert [plan.target for plan in seen.all(Plan)] == ["orders", "billing"]
     assert not any(one.escalation for one in seen.incidents)
+
+
+def test_a_merge_keeps_what_was_tried_and_that_no_more_may_be(state):
+    casework = decide(state, 80, errors("orders", 9, last=70))
+    (stuck,) = state.cases
+    other = casework._open("other", "", at(80))
+    stuck.work.tried, stuck.work.rounds, stuck.work.given_up = ["restart"], 2, True
+    stuck.incident = replace(stuck.incident, escalation="Nobody knows whether it took effect")
+
+    casework._merge(stuck, other)
+
+    assert (other.work.tried, other.work.rounds, other.work.given_up) == (["restart"], 2, True)
+    assert other.incident.escalation.startswith("Nobody knows")

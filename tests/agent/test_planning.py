@@ -5,8 +5,8 @@ import pytest
 from rootward.events.actions import ActionKind, Plan, Restart, RunAction, RunbookOffer, digest_of
 from rootward.events.incidents import FieldChange, Status
 from rootward.formats.cluster.objects import typed
-from tests.agent.scenes import env, failing, played, requests, shop, unpullable
-from tests.support.clusters import app, crashing, document, unscheduled, waiting
+from tests.agent.scenes import failing, played, requests, shop, unpullable
+from tests.support.clusters import app, crashing, document, env, unscheduled, waiting
 
 IMAGE = "/spec/template/spec/containers/[main]/image"
 
@@ -117,6 +117,16 @@ def test_a_deleted_config_map_is_made_again():
     waiting(stuck.pods[0], "CreateContainerConfigError", 'configmap "rates" not found')
     [step] = the_plan(played({0: with_rates(VAT="19"), 20: shop(billing=stuck)}, 60)).steps
     assert (step.uid, step.before, step.after) == ("", {}, {"/data/VAT": "19"})
+
+
+def test_one_that_a_controller_managed_is_not_made_again():
+    stuck = app("billing", container=READS)
+    waiting(stuck.pods[0], "CreateContainerConfigError", 'configmap "rates" not found')
+    marked = {"kustomize.toolkit.fluxcd.io/name": "shop"}
+    before = with_rates(VAT="19")
+    before[-1]["metadata"]["labels"] = marked
+    scene = played({0: before, 20: shop(billing=stuck)}, 60)
+    assert (scene.all(Plan), len(scene.incidents)) == ([], 1)
 
 
 def test_a_change_that_someone_has_already_undone_is_not_planned_for():

@@ -7,8 +7,8 @@ from rootward.events.inquiries import Question
 from rootward.events.memory import Feedback, Verdict
 from rootward.events.repairs import Stage, Withdrawal
 from rootward.events.telemetry import LIVE
-from tests.agent.scenes import Others, env, failing, played, requests, shop, unpullable
-from tests.support.clusters import app, crashing, document, waiting
+from tests.agent.scenes import Others, failing, played, requests, shop, unpullable
+from tests.support.clusters import app, crashing, document, env, waiting
 from tests.support.traffic import at
 
 

@@ -4,9 +4,10 @@ from math import log
 
 import pytest
 
-from rootward.analysis.ewma import Ewma, anomaly_score, severity_of
+from rootward.analysis.ewma import Ewma, severity_of
+from rootward.analysis.graphrca.formulas import anomaly
 from rootward.analysis.shares import Share, rise_score
-from rootward.settings.model import DetectionSettings
+from rootward.settings.model import DetectionSettings, Settings
 
 SETTINGS = DetectionSettings()
 
@@ -29,7 +30,7 @@ def test_smoothing_and_z():
     ],
 )
 def test_the_fused_score_and_its_severity(z, error_rate, unknown, score, severity):
-    assert anomaly_score(z, error_rate, unknown, SETTINGS) == pytest.approx(score)
+    assert anomaly(z, error_rate, unknown, Settings()) == pytest.approx(score)
     assert severity_of(score, SETTINGS) == severity
 
 

@@ -6,18 +6,18 @@ import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
 import pytest
 from prometheus_client import REGISTRY
 
-from deploy.lab.commands import run, tools
+from deploy.lab.commands import tools
 from rootward.adapters import prometheus as adapter
 from rootward.adapters.prometheus import Prometheus, Sample
 from rootward.collector.prometheus import PrometheusCollector
 from rootward.errors import BadInput, TooLarge, Unavailable
 from rootward.settings.cluster import PrometheusSettings
-from tests.servers.processes import free_ports, running
+from tests.servers.processes import answers, free_ports, running
 from tests.support.commands import rootward
+from tests.support.receivers import self_signed
 
 USER = "reader:p%40ss%2Fword"
 BCRYPT = "$2b$04$Wh.R1hcXFaD.qzvJLtt2o.5ZQME3RtGuQ.AUrkPk4eb44IWshcBHa"  # of p@ss/word
@@ -32,12 +32,8 @@ def ask(promql="1", **settings):
 @pytest.fixture
 def secured(prometheus, tmp_path):
     """Its address, its certificate, and a function that runs it."""
-    address, ca_file = f"127.0.0.1:{free_ports(1)[0]}", tmp_path / "cert.pem"
-    run(
-        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
-        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", tmp_path / "key", "-out", ca_file),
-    )
-    tls = {"cert_file": "cert.pem", "key_file": "key"}
+    address, (_, ca_file) = f"127.0.0.1:{free_ports(1)[0]}", self_signed(tmp_path)
+    tls = {"cert_file": "certificate", "key_file": "key"}
     web = {"tls_server_config": tls, "basic_auth_users": {"reader": BCRYPT}}
     (tmp_path / "web.yml").write_text(json.dumps(web))
     (tmp_path / "prometheus.yml").write_text("{}")
@@ -46,10 +42,7 @@ def secured(prometheus, tmp_path):
 
     def is_ready():
         trusted, url = ssl.create_default_context(cafile=ca_file), f"https://{USER}@{address}"
-        try:
-            return httpx.get(f"{url}/-/ready", verify=trusted, trust_env=False).is_success
-        except httpx.TransportError:
-            return False
+        return answers(f"{url}/-/ready", verify=trusted)
 
     command.append(f"--web.listen-address={address}")
     return address, ca_file, lambda: running(command, tmp_path, is_ready)

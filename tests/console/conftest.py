@@ -7,6 +7,7 @@ import pytest
 
 from rootward.adapters.journal import Journal
 from rootward.adapters.sqlite_store import SqliteStore
+from rootward.console.readings import Readings
 from rootward.console.routes import router
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.loop import Loop
@@ -37,7 +38,7 @@ def console(tmp_path, key, tokens):
     with ExitStack() as stack:
         bus = stack.enter_context(closing(Journal(tmp_path / "journal.db")))
         store = stack.enter_context(closing(SqliteStore(tmp_path / "store.db", settings)))
-        routes = router(store, bus, settings, lambda: NOON + HOUR, key)
+        routes = router(Readings(store, bus, settings, lambda: NOON + HOUR), key)
         app = create_app(settings, [routes], fine, fine)
         http = stack.enter_context(serving(app, settings))
 

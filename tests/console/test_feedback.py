@@ -2,7 +2,7 @@
 
 import pytest
 
-from rootward.console import feedback
+from rootward.console import arrival
 from tests.support.commands import eventually, rootward
 from tests.support.stored import incident
 
@@ -34,7 +34,7 @@ def test_it_shows_on_the_incident_and_in_lists_and_carries_the_symptoms(console)
 @pytest.mark.parametrize("indexer_is_down", [False, True])
 def test_what_is_left_out_keeps_its_value(console, monkeypatch, indexer_is_down):
     if indexer_is_down:
-        monkeypatch.setattr(feedback, "WAITS_FOR_STORE_S", [0])
+        monkeypatch.setattr(arrival, "WAITS_S", [0])
     else:
         console.start_indexer()
 

@@ -17,6 +17,7 @@ from rootward.adapters.publisher import Publisher
 from rootward.adapters.sqlite_store import SqliteStore
 from rootward.console import routes as console_routes
 from rootward.console.openapi.document import document
+from rootward.console.readings import Readings
 from rootward.events.alerts import Alert
 from rootward.events.codec import encode, frame
 from rootward.events.incidents import Evidence, FieldChange, Flaw, Status
@@ -134,7 +135,7 @@ def test_it_is_valid_openapi(server):
 def test_it_has_the_same_routes_and_parameters_as_the_code(console):
     settings = Settings()
     routers = [
-        console_routes.router(console.store, console.bus, settings),
+        console_routes.router(Readings(console.store, console.bus, settings, int)),
         gateway_routes.router(settings, list),
     ]
 

@@ -10,15 +10,9 @@ from rootward.errors import BadInput
 from rootward.events.incidents import Status
 from rootward.events.telemetry import LIVE, Batch, Level, Log, Metric, SpanKind, Spans
 from rootward.times import DAY, HOUR
-from tests.support.stored import NOON, STORES, batch, incident, lines, opened_store, span
+from tests.support.stored import NOON, batch, incident, lines, span
 
 LONG_AGO = NOON - 20 * 365 * DAY
-
-
-@pytest.fixture(params=STORES)
-def store(request, tmp_path):
-    with opened_store(request, tmp_path, lambda: NOON) as store:
-        yield store
 
 
 def add(store, *batches):

@@ -1,7 +1,5 @@
 """What every store promises of contexts, tasks, the audit log, feedback and recall."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from rootward.adapters.incident_logs import contexts_of
@@ -12,7 +10,6 @@ from rootward.events.telemetry import LIVE
 from rootward.times import DAY, SECOND
 from tests.support.stored import (
     NOON,
-    STORES,
     audit_entry,
     change,
     context,
@@ -20,20 +17,8 @@ from tests.support.stored import (
     incident,
     log_summary,
     model_call,
-    opened_store,
     task,
 )
-
-
-@pytest.fixture
-def clock():
-    return SimpleNamespace(now_ns=NOON)
-
-
-@pytest.fixture(params=STORES)
-def store(request, tmp_path, clock):
-    with opened_store(request, tmp_path, lambda: clock.now_ns) as store:
-        yield store
 
 
 def cache(store, *contexts):

@@ -2,20 +2,12 @@
 
 from dataclasses import replace
 
-import pytest
-
 from rootward.adapters.store_figures import add_figures, part_of, stored_figures
 from rootward.events.figures import Figures, GraphCall, GraphService, ServiceGraph
 from rootward.events.silences import Silence
 from rootward.events.telemetry import LIVE, Metric, Metrics
 from rootward.times import DAY, HOUR, LATEST
-from tests.support.stored import NOON, STORES, incident, opened_store
-
-
-@pytest.fixture(params=STORES)
-def store(request, tmp_path):
-    with opened_store(request, tmp_path, lambda: NOON) as store:
-        yield store
+from tests.support.stored import NOON, incident
 
 
 def test_the_latest_graph_is_kept_for_a_week_and_an_incidents_while_it_is(store):

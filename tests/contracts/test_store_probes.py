@@ -1,17 +1,9 @@
 """What every store promises of probes' results, and of how far it is searchable."""
 
-import pytest
-
 from rootward.events.plumbing import Searchable
 from rootward.events.telemetry import LIVE
 from rootward.times import HOUR, LATEST
-from tests.support.stored import NOON, STORES, incident, opened_store, probe_result
-
-
-@pytest.fixture(params=STORES)
-def store(request, tmp_path):
-    with opened_store(request, tmp_path, lambda: NOON) as store:
-        yield store
+from tests.support.stored import NOON, incident, probe_result
 
 
 def test_results_are_kept_once_newest_first_and_for_a_day(store):

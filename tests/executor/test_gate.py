@@ -191,5 +191,6 @@ def test_a_plan_that_cures_its_finding_helps_though_no_request_ever_failed():
 def test_old_or_partial_health_is_none(stale, said):
     plan = Plan("live", "plan", "inc", START, "", [Restart(API, "u", "")], "api", [], START)
     health = health_at(0, {"api": lambda _: WELL}, lambda _: (1, False), [], lambda _: [])
-    assert not baselines.blindness(plan, health, RULES, START)
-    assert said in baselines.blindness(plan, replace(health, **stale), RULES, START)
+    run = PlanRun(plan, Phase.PREPARING, START, START)
+    assert not baselines.blindness(run, health, RULES, START)
+    assert said in baselines.blindness(run, replace(health, **stale), RULES, START)

@@ -157,7 +157,9 @@ def test_a_patch_that_is_not_what_it_says_is_refused_and_not_shown(step):
         (f"{POD}/hostPID", None, True),
         (f"{POD}/volumes/[root]/hostPath/path", None, "/"),
         (f"{POD}/serviceAccountName", "api", "deployer"),
+        (f"{APP}/volumeMounts/[host]/readOnly", True, None),
         ("/spec/type", "ClusterIP", "LoadBalancer"),
+        ("/spec/loadBalancerSourceRanges/[#0]", "10.0.0.0/8", None),
     ],
 )
 def test_granting_a_privilege_needs_approval_and_taking_it_away_does_not(path, safer, stronger):
@@ -167,6 +169,11 @@ def test_granting_a_privilege_needs_approval_and_taking_it_away_does_not(path, s
     world.tick()
     assert "may grant privileges" in world.entries[0].text
     assert not patches.grant(patch(less, more))
+
+
+def test_making_an_ingress_again_needs_approval():
+    fields = {"/spec/defaultBackend/service/name": "admin"}
+    assert patches.grant(Patch(ActionKind.RESTORE, Ref("Ingress", "farm", "x"), "", "", {}, fields))
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ class Site(ExitStack):
 
     def wait(self, what, attempt):
         def look():
-            ended = (name for name, one in self.processes.items() if one.process.poll())
+            ended = (name for name, one in self.processes.items() if one.process.poll() is not None)
             assert not (names := list(ended)), f"{names} gave up"
             return attempt() or time.sleep(0.2)
 

@@ -116,8 +116,13 @@ def test_a_table_without_a_time_says_so(tmp_path):
 def test_units_in_cells_are_read_but_never_mixed(tmp_path):
     rows = "".join(f"{T0_S},db-0,{cell}\n" for cell in ("128Mi", "130 Mi", "2Gi", "7"))
     read = read_content(tmp_path, "time,pod,memory\n" + rows)
-    assert [(row.value, row.unit) for row in read.rows] == [(128, "Mi"), (130, "Mi")]
-    assert read.problems[0] == "line 4: memory '2Gi' is not a number in Mi"
+    assert [(row.value, row.unit) for row in read.rows] == [(128, "Mi"), (130, "Mi"), (2048, "Mi")]
+    assert read.problems[0] == "line 5: memory '7' is not a number in Mi"
+
+
+def test_a_whole_core_among_millicores(tmp_path):
+    rows = "".join(f"{T0_S};db-0;{cell}\n" for cell in ("250m", "1", "300m"))
+    assert read_content(tmp_path, "time;pod;cpu\n" + rows).column("value") == [250, 1000, 300]
 
 
 def test_a_workload_of_numbers_is_a_metric(tmp_path):

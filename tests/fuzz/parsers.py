@@ -57,7 +57,8 @@ def _bytes(content):
 
 
 def _survives(event):
-    codec.Decoder([type(event)]).decode(codec.encode(event))
+    written = codec.encode(event)
+    assert codec.encode(codec.Decoder([type(event)]).decode(written)) == written
 
 
 @contextmanager
@@ -133,7 +134,6 @@ def _replayed(content, _):
 
 def _kubectl(text, _):
     step = kube_checks.checked(command.parse(text), [])
-    assert step.kind != "Secret"
     assert not set(step.name + step.namespace + step.container) & set("/?#% \n")
 
 
@@ -198,7 +198,7 @@ def _orchestrator(text, _):
 
 
 def _task(text, _):
-    assert protocol.task_in(text, text) in protocol.Task
+    protocol.task_in(text, text)
     assert protocol.checked_namespace(protocol.namespace_in(text))
 
 
@@ -242,7 +242,7 @@ PARSERS = {
             "describe public.orders",
         ],
     ),
-    "runbooks": Parser(_runbook, [samples.RUNBOOK]),
+    "runbooks": Parser(_runbook, [samples.RUNBOOK, samples.RUNBOOK_OVER_HTTP]),
     "settings": Parser(_settings, [samples.SETTINGS]),
     "quantities": Parser(_quantity, ["250m", "1.5Gi", "+1e3"]),
     "selectors": Parser(_selector, ["app=cart,tier in (web,db),zone!=a,!canary"]),

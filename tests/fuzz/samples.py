@@ -171,4 +171,7 @@ url = "https://admin.example/{service}/pool"
 headers.Authorization = { env = "TOKEN", prefix = "Bearer " }
 json = { size = "{size}", tags = ["a", 1] }
 """
+RUNBOOK_OVER_HTTP = RUNBOOK.replace(
+    'run = ["sh", "undo.sh", "{old}"], env = ["TOKEN"]', 'url = "https://admin.example/{old}"'
+)
 SETTINGS = 'timezone = "UTC"\n[windows]\nlength_s = 7.5\n[kubernetes]\nnamespaces = ["shop"]\n'

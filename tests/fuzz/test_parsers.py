@@ -63,6 +63,7 @@ def test_damaged_input(tmp_path, name):
     "name", [name for name, one in PARSERS.items() if not isinstance(one.samples[0], bytes)]
 )
 def test_long_runs(tmp_path, name):
+    """So long that a parser whose time grows with the square of it runs into the timeout."""
     chance = random.Random(name)
     for sample in chance.choices(PARSERS[name].samples, k=3 * TIMES):
-        is_read(name, stretched(sample, chance, 20_000), tmp_path / "cart.log")
+        is_read(name, stretched(sample, chance, 400_000), tmp_path / "cart.log")

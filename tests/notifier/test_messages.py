@@ -189,3 +189,22 @@ def test_telemetry_stays_text_in_grafana():
     assert elements == {("b",), ("br",), ("a", ("href", f"{CONSOLE}/incidents/inc-1"))}
     assert all(re.fullmatch(r"\w+(:[\w.-]+)?", tag) for tag in annotation["tags"])
     assert len(json.dumps(annotation["tags"])) < 500  # Grafana's limit
+
+
+def asked_to_approve(*steps):
+    waiting = replace(WAITING, repairs=[replace(repair(), steps=list(steps))])
+    return text_of(notice(waiting), CONSOLE).plain().splitlines()[3:-4]
+
+
+def test_a_part_of_a_diff_is_not_shown_as_the_whole():
+    fields = [FieldChange(f"data.{name}", "1", "2") for name in "abcde"]
+    *changes, last = asked_to_approve(RepairStep("restore", "ConfigMap shop/a", fields, True))
+    assert len(changes) == 3
+    assert last.startswith("It changes more than this")
+
+
+def test_a_runbook_action_is_told_by_its_call():
+    calls = [FieldChange(name, None, f"{name} http://a/") for name in ("read", "do", "undo")]
+    assert asked_to_approve(RepairStep("runbook", "grow", calls, True)) == [
+        "Runs grow: do http://a/"
+    ]

@@ -10,16 +10,12 @@ from rootward.events.incidents import FieldChange, Status
 from rootward.events.memory import Feedback, Verdict
 from rootward.events.telemetry import LIVE
 from rootward.formats.cluster.objects import typed
-from tests.support.clusters import app, document, node
+from tests.support.clusters import app, document, env, node
 from tests.support.pipeline import verdict
 from tests.support.traffic import CHAIN, Fault, at, traffic
 from tests.support.watching import watched
 
 MODE = "spec.template.spec.containers[main].env[MODE].value"
-
-
-def env(**values):
-    return {"env": [{"name": name, "value": value} for name, value in values.items()]}
 
 
 def shop(*more, **billing):

@@ -101,6 +101,11 @@ def test_many_people_mistyping_are_no_attack():
         ("authentication failure; rhost=host-1.example.net", "host-1.example.net"),
         ("Invalid user from 10.9.9.9 from 2001:db8::17 port 22", "2001:db8::17"),
         ("Access denied for user 'root'@'198.51.100.7' (using password: YES)", "198.51.100.7"),
+        (
+            "java.sql.SQLException: Access denied for user 'app'@'10.1.1.7' (using password: YES)",
+            "",
+        ),
+        ("Error 1045 (28000): Access denied for user 'app'@'10.1.1.7'", ""),
         ('login failed user=ann client_ip="198.51.100.7"', "198.51.100.7"),
         ('198.51.100.7 - - "POST /login HTTP/1.1" 401 12', "198.51.100.7"),
         ('198.51.100.7 - - "GET /inbox HTTP/1.1" 401 12', ""),

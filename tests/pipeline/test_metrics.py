@@ -62,11 +62,19 @@ def test_the_same_cpu_under_a_large_quota_is_no_fault():
     assert incidents_of(cadvisor_cpu(400_000)) == []
 
 
-def test_throttling_from_the_two_period_counters():
-    made = counter("container_cpu_cfs_periods_total", 900, 10, noise=0, **CONTAINER)
-    made += counter(
-        "container_cpu_cfs_throttled_periods_total", 900, step(600, 0.2, 7), **CONTAINER
-    )
+@pytest.mark.parametrize(
+    ("periods", "throttled"),
+    [
+        ("container_cpu_cfs_periods_total", "container_cpu_cfs_throttled_periods_total"),
+        (
+            "container.cpu.throttling_data.periods",
+            "container.cpu.throttling_data.throttled_periods",
+        ),
+    ],
+)
+def test_throttling_from_the_two_period_counters(periods, throttled):
+    made = counter(periods, 900, 10, noise=0, **CONTAINER)
+    made += counter(throttled, 900, step(600, 0.2, 7), **CONTAINER)
     incident = the_incident(made)
     assert verdict(incident) == ("billing", "resource.cpu")
     assert 600 < seconds(incident.opened_ns) <= 690

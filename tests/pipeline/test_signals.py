@@ -4,16 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.pipeline import incidents_of, seconds, verdict
+from tests.support.pipeline import seconds, the_incident, verdict
 from tests.support.traffic import CHAIN, Fault, ramp, step, traffic
 
 SHARED = {"web": ["orders", "search"], "orders": ["stock", "billing"], "search": ["stock"]}
-
-
-def the_incident(made):
-    found = incidents_of(made, step_s=600)
-    assert len(found) == 1, [(seconds(one.opened_ns), one.title) for one in found]
-    return found[0]
 
 
 def dead(made, service, begin):

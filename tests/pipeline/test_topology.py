@@ -4,7 +4,13 @@ import random
 
 import pytest
 
-from tests.support.pipeline import events_of, incidents_of, run_partitioned, seconds, verdict
+from tests.support.pipeline import (
+    events_of,
+    incidents_of,
+    run_partitioned,
+    the_incident,
+    verdict,
+)
 from tests.support.series import gauge
 from tests.support.traffic import CHAIN, Fault, Pod, ramp, traffic
 
@@ -16,12 +22,6 @@ NODES = {
     "node-c": ["search", "billing"],
 }
 PODS = {name: [Pod(f"{name}-0", node)] for node, names in NODES.items() for name in names}
-
-
-def the_incident(made):
-    found = incidents_of(made, step_s=600)
-    assert len(found) == 1, [(seconds(one.opened_ns), one.title) for one in found]
-    return found[0]
 
 
 def blamed(incident):

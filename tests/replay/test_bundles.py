@@ -133,6 +133,12 @@ def test_the_cluster_comes_first_and_does_not_widen_the_range(tmp_path):
     assert sum(step.rows for step in look.steps) == look.recording.rows == 3
 
 
+def test_undated_logs_end_with_dated_telemetry(tmp_path):
+    metrics = f"time,service,cpu\n{NOW // 10**9},cart,1\n"
+    look = Look(tmp_path, **{"cart.log": "ERROR starting\nERROR no db\n", "m.csv": metrics})
+    assert (look.recording.first_ns, look.recording.last_ns) == (NOW - 10**8, NOW)
+
+
 def test_undated_logs_end_at_the_time_of_the_cluster(tmp_path):
     look = Look(tmp_path, POD, **{"cart.log": "starting\ncannot reach db\n"})
     (batch,) = (one for step in look.steps for one in step.events if isinstance(one, Batch))

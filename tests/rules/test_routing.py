@@ -140,6 +140,13 @@ def test_the_clusters_dns_is_blamed_for_all():
     assert kinds(app("cart"), dns) == [("coredns", "routing.dns")]
 
 
+def test_a_dns_whose_pods_were_not_listed_is_judged_by_its_status():
+    dns = app("coredns", "kube-system")
+    dns.workload["spec"]["template"]["metadata"]["labels"]["k8s-app"] = "kube-dns"
+    dns.workload["status"] = {"availableReplicas": 1}
+    assert kinds(dns.workload, listed=frozenset()) == []
+
+
 @pytest.mark.parametrize(
     ("name", "port", "expected"),
     [("cart", 8080, []), ("cart", 80, ["cart"]), ("carts", 8080, ["cart"]), ("gone", 80, [])],

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import fastavro
 import pytest
 
-from rootward.adapters.runbook_actions import NotDone, OutcomeUnknown, RunbookActions
-from rootward.errors import BadInput, Unavailable
+from rootward.adapters.runbook_actions import RunbookActions
+from rootward.errors import BadInput, NotDone, OutcomeUnknown, Unavailable
 from rootward.events.actions import RunAction
 from rootward.events.avro import converter, schema_of
 from rootward.events.runbooks import Prepared

@@ -36,6 +36,7 @@ GOOD = HEAD + TRUE
         (SERVICE + 'do.run = ["{service}"]', "cannot choose the program"),
         (SERVICE + 'do.run = ["x", "--name={service}"]', "one whole argument"),
         (SERVICE + 'do.run = ["/bin/sh", "-ec", "{service}"]', "run as code"),
+        (SERVICE + 'do.run = ["bash", "-o", "pipefail", "-c", "{service}"]', "run as code"),
         (SERVICE + 'do = {url = "http://a/", json.a = "the {service}"}', "one whole JSON value"),
         (TRUE + 'parameters.service.type = "string"', "pattern or choices"),
         (TRUE + 'parameters.n = {type = "integer", default = 1}', "min and max"),

@@ -17,13 +17,12 @@ from rootward.events.topics import Topic
 from rootward.runtime import checkpoints, loop
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.loop import Loop
-from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER
+from rootward.runtime.services import DETECTOR
 from rootward.settings.model import Settings
 from rootward.summarizer.handler import Summarizer
-from tests.support.pipeline import events_of, incidents_of
+from tests.support.pipeline import SERVICES, events_of, incidents_of
 from tests.support.traffic import Fault, traffic
 
-SERVICES = SUMMARIZER, DETECTOR, OBSERVER
 MADE = traffic(330, Fault("slow", "vault", 100, 200), rate=1)
 
 
@@ -94,7 +93,7 @@ def test_sending_everything_twice_changes_no_incident(journal):
     for one in loops:
         drain(one)
         one.checkpoint(now=True)
-    assert published_incidents(journal) == incidents_of(MADE)
+    assert published_incidents(journal) == incidents_of(MADE) != []
     # Nothing of a finished replay is left but its name.
     assert sum(map(len, journal.latest(Topic.DETECTOR_STATE, 0).values())) < 200
     assert journal.latest(Topic.TELEMETRY, 0) == {}
@@ -112,7 +111,7 @@ def test_what_cannot_be_decoded_or_handled_is_kept_whole_and_stops_nothing(journ
     assert (junk.payload, failed.payload) == (b"junk", encode(cursed))
     assert "single-object" in junk.reason
     assert "ZeroDivisionError" in failed.reason
-    assert published_incidents(journal) == incidents_of(MADE)
+    assert published_incidents(journal) == incidents_of(MADE) != []
 
 
 def test_state_of_a_newer_format_is_refused(journal):

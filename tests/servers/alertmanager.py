@@ -3,10 +3,8 @@
 import subprocess
 from contextlib import contextmanager
 
-import httpx
-
 from tests.servers.downloads import Missing, cached
-from tests.servers.processes import running
+from tests.servers.processes import answers, running
 
 _PACKAGE = "prometheus-alertmanager"
 _TEMPLATES = "/usr/share/prometheus/alertmanager"
@@ -29,10 +27,7 @@ def native(config, address, folder):
 
 def is_ready(address):
     """Prometheus has the same route."""
-    try:
-        return httpx.get(f"http://{address}/-/ready", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
+    return answers(f"http://{address}/-/ready")
 
 
 def _fetch(folder):

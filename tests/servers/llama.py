@@ -6,10 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import httpx
-
 from tests.servers.downloads import _download, cached, conda_packages
-from tests.servers.processes import free_ports, running, scratch_folder
+from tests.servers.processes import answers, free_ports, running, scratch_folder
 
 LLAMA_CPP_VERSION = "9222"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -34,7 +32,7 @@ def native():
     ]
     with (
         scratch_folder("llama") as folder,
-        running(command, folder, lambda: _answers(url), env={"OMP_NUM_THREADS": "1"}),
+        running(command, folder, lambda: answers(f"{url}/health"), env={"OMP_NUM_THREADS": "1"}),
     ):
         yield ModelServer(f"{url}/v1")
 
@@ -53,10 +51,3 @@ def _fetch_model(folder):
             [python, "-P", Path(__file__).with_name("llama_gguf.py"), MODEL, folder / "model.gguf"],
         ):
             _download(command, folder)
-
-
-def _answers(url):
-    try:
-        return httpx.get(f"{url}/health", trust_env=False).is_success
-    except httpx.TransportError:
-        return False

@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import httpx
+
 from tests.servers.downloads import tool
 
 START_TIMEOUT_S = 240
@@ -145,3 +147,10 @@ def container(image, ports, environment, is_ready):
                 raise RuntimeError(f"{image} did not start:\n{tail}")
             time.sleep(0.25)
         yield
+
+
+def answers(url, **access):
+    try:
+        return httpx.get(url, trust_env=False, **access).is_success
+    except httpx.TransportError:
+        return False

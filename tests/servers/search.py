@@ -15,6 +15,7 @@ import httpx
 from tests.servers.downloads import cached, conda_packages, maven_artifacts, tool
 from tests.servers.processes import (
     Server,
+    answers,
     container,
     free_ports,
     prepare,
@@ -193,8 +194,4 @@ def _fetch_opensearch(folder):
 
 
 def _answers(url, **access):
-    health = f"{url}/_cluster/health?wait_for_status=yellow&timeout=1s"
-    try:
-        return httpx.get(health, trust_env=False, **access).is_success
-    except httpx.TransportError:
-        return False
+    return answers(f"{url}/_cluster/health?wait_for_status=yellow&timeout=1s", **access)

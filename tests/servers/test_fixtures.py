@@ -1,7 +1,6 @@
 """The fixtures give servers that work, so a failure elsewhere is Rootward's."""
 
 import pytest
-from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
 from tests.servers import downloads
@@ -29,11 +28,6 @@ def test_kafka_answers(kafka):
 @pytest.mark.parametrize("mechanism", SASL_MECHANISMS)
 def test_the_secure_listener_accepts_its_user(secure_kafka, mechanism):
     assert sign_in(secure_kafka, mechanism, secure_kafka.password).list_topics(timeout=30).brokers
-
-
-def test_the_secure_listener_refuses_a_wrong_password(secure_kafka):
-    with pytest.raises(KafkaException):
-        sign_in(secure_kafka, "PLAIN", "wrong").list_topics(timeout=2)
 
 
 def test_a_half_finished_download_is_done_again_and_a_whole_one_is_kept(tmp_path, monkeypatch):

@@ -164,6 +164,15 @@ def test_a_full_buffer_sheds_and_says_so():
     assert (live.summarizer.counts["shed_rows"], live.beat(130)) == (1, 2)
 
 
+def test_a_replay_that_never_got_to_a_watermark_lets_go_of_its_buffer():
+    summarizer = Summarizer(Settings(), 0, 1)
+    summarizer.handle(Batch.of("replay", Spans.of([span(1, 0, 0, 1)]), at(0)), 7)
+    summarizer.handle(Watermark(LIVE, "x", at(60), at(60)), 8)
+    assert summarizer.oldest_buffered() == 7
+    summarizer.handle(Watermark(LIVE, "x", at(4000), at(4000)), 9)
+    assert summarizer.oldest_buffered() is None
+
+
 def test_an_abandoned_replay_is_ended():
     summarizer = Summarizer(Settings(), 0, 1)
     summarizer.handle(Watermark("replay", "x", at(5), at(0)), 0)

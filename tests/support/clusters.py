@@ -232,3 +232,7 @@ def cluster(*parts, declared=(), listed=LISTED, only_look=False, **settings):
     listings = {(kind, "") for kind in listed}
     picture = Picture(NOW_NS, objects(*parts), objects(declared), listings, only_look)
     return Cluster(picture, KubernetesSettings(**settings))
+
+
+def env(**values):
+    return {"env": [{"name": name, "value": value} for name, value in values.items()]}

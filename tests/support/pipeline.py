@@ -15,6 +15,8 @@ from tests.support.traffic import START_NS, at
 
 STREAM = "recording"
 
+SERVICES = SUMMARIZER, DETECTOR, OBSERVER
+
 
 def events_of(made, *, step_s=30, alerts=(), stream=STREAM, end_s=None):
     """As a replay would send them: in steps, each with its watermark."""
@@ -47,7 +49,7 @@ def seconds(time_ns):
 
 def run_partitioned(events, partitions, source, settings=None):
     """Several partitions of each service, whose queues `source` picks from at random."""
-    services = {one.topic: one for one in (SUMMARIZER, DETECTOR, OBSERVER)}
+    services = {one.topic: one for one in SERVICES}
     handlers, queues, incidents = {}, defaultdict(deque), {}
 
     def send(event):
@@ -66,3 +68,9 @@ def run_partitioned(events, partitions, source, settings=None):
         for output in handlers[key].handle(queues[key].popleft(), 0):
             send(output)
     return list(incidents.values())
+
+
+def the_incident(made):
+    found = incidents_of(made, step_s=600)
+    assert len(found) == 1, [(seconds(one.opened_ns), one.title) for one in found]
+    return found[0]

@@ -28,10 +28,11 @@ from rootward.events.repairs import AuditEntry, Stage
 from rootward.events.telemetry import LIVE, Batch, Level, Log, Logs, Metric, Metrics, Span, Spans
 from rootward.settings.model import SearchSettings, Settings
 from rootward.times import DAY, HOUR, SECOND
+from tests.support.searching import ENGINES
 
 NOON = 20_458 * DAY + 12 * HOUR  # of 2026-01-05
 
-_SERVERS = [pytest.param(name, marks=pytest.mark.stack) for name in ("elasticsearch", "opensearch")]
+_SERVERS = [pytest.param(name, marks=pytest.mark.stack) for name in ENGINES]
 STORES = ["sqlite", *_SERVERS]
 
 

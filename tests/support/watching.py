@@ -10,9 +10,10 @@ from rootward.events.memory import Task
 from rootward.events.routing import route
 from rootward.events.telemetry import LIVE, Batch, Logs, Metrics, Spans, Watermark
 from rootward.events.topics import Topic
-from rootward.runtime.services import DETECTOR, OBSERVER, SUMMARIZER
+from rootward.runtime.services import OBSERVER
 from rootward.settings.model import Settings
 from tests.support.clusters import LISTED, objects
+from tests.support.pipeline import SERVICES
 from tests.support.traffic import Traffic, at
 
 KINDS = (*LISTED, "RoleBinding", "ClusterRoleBinding")
@@ -29,8 +30,7 @@ class Seen:
         self.answer, self.sent, self.revisions, self.second = answer, [], [], 0
         self.settings, self.changes, self._incidents = settings, [], {}
         self.graphs = []
-        services = (SUMMARIZER, DETECTOR, OBSERVER)
-        self._handlers = {one.topic: one.handler(settings, 0, 1) for one in services}
+        self._handlers = {one.topic: one.handler(settings, 0, 1) for one in SERVICES}
 
     @property
     def incidents(self):

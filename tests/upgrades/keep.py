@@ -59,7 +59,10 @@ def keep_embedded(folder):
 
 def keep_indices(folder):
     events = events_in(folder / "before.avro")
-    with native_elasticsearch() as server, httpx.Client(base_url=server.url) as http:
+    with (
+        native_elasticsearch() as server,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http,
+    ):
         with (
             closing(SearchStore(Settings(search={"url": server.url}))) as store,
             closing(SqliteStore(folder / "data/store.db", Settings())) as embedded,

@@ -85,7 +85,10 @@ def test_its_open_incident_goes_on(kept):
 
 
 def test_indices_hold_what_they_did(kept, elasticsearch):
-    with elasticsearch.own_prefix() as prefix, httpx.Client(base_url=elasticsearch.url) as http:
+    with (
+        elasticsearch.own_prefix() as prefix,
+        httpx.Client(base_url=elasticsearch.url, trust_env=False, timeout=60) as http,
+    ):
         for name, index in json.loads((kept / "indices.json").read_text()).items():
             own = name.replace("rootward", prefix, 1)
             http.put(f"/{own}", json={"mappings": index["mappings"]}).raise_for_status()

@@ -1,1 +1,1 @@
-"""Buses and stores: the only importers of their clients."""
+"""Buses, stores and every other outside system: the only importers of their clients."""

@@ -19,6 +19,8 @@ class Api:
         if address.scheme not in ("http", "https") or not address.host:
             raise BadInput(f"{url} is not a URL such as http://127.0.0.1:4318")
         self._shown = str(address.copy_with(userinfo=b""))
+        # The server strips its own too: a secret read from a file tends to end in a newline.
+        token = token and token.strip()
         self._client = httpx.Client(
             base_url=address,
             headers={b"Authorization": f"Bearer {token}".encode()} if token else {},
@@ -43,7 +45,7 @@ class Api:
     def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
             return self._client.request(method, path, **options)
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, UnicodeError) as error:
             raise Unavailable(
                 f"cannot reach Rootward at {self._shown} ({error}); "
                 "start it with `rootward up`, or give its address"

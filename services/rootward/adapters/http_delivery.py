@@ -14,11 +14,10 @@ from contextlib import closing, contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from rootward.addresses import is_loopback
+from rootward.adapters.reachability import proxy_for
 from rootward.errors import RootwardError
 from rootward.times import SECOND, from_datetime
 
@@ -51,7 +50,9 @@ def request(
         address = httpx.URL(url)
         with (
             _deadline(timeout_s) as trace,
-            httpx.HTTPTransport(verify=_trusted(), proxy=_proxy(address)) as transport,
+            httpx.HTTPTransport(
+                verify=_trusted(), proxy=proxy_for(address.scheme, address.host)
+            ) as transport,
         ):
             extensions = {"timeout": httpx.Timeout(timeout_s).as_dict(), "trace": trace}
             sent = httpx.Request(
@@ -88,13 +89,6 @@ def _usual_headers(address: httpx.URL) -> dict[str, str]:
 @cache
 def _trusted() -> ssl.SSLContext:
     return httpx.create_ssl_context()
-
-
-def _proxy(address: httpx.URL) -> str | None:
-    proxy = getproxies().get(address.scheme)
-    if not proxy or is_loopback(address.host) or proxy_bypass(address.host):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 @contextmanager

@@ -64,7 +64,7 @@ class Target:
                         break
         except httpx.TimeoutException:
             raise Unavailable(f"{self._name} did not answer within {timeout_s:g} s") from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Unavailable(f"cannot read from {self._name}: {error}") from None
         text = body[:MAX_BODY_BYTES].decode(errors="replace")
         return Answer(response.status_code, response.reason_phrase, text, is_whole)

@@ -32,9 +32,15 @@ def address_of(url: str) -> Address | None:
         return None
     if not host:
         return None
-    proxies = getproxies().keys() & {parts.scheme, "all"}
-    is_proxied = proxies and not is_loopback(host) and not proxy_bypass(host)
-    return None if is_proxied else Address(host, port, parts.scheme == "https")
+    return None if proxy_for(parts.scheme, host) else Address(host, port, parts.scheme == "https")
+
+
+def proxy_for(scheme: str, host: str) -> str | None:
+    """As the environment sets it. SOCKS is not spoken."""
+    proxy = getproxies().get(scheme) or getproxies().get("all")
+    if not proxy or proxy.startswith("socks") or is_loopback(host) or proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def why_unreachable(address: Address) -> str | None:

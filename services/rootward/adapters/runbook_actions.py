@@ -14,8 +14,6 @@ from rootward.formats.runbooks.calls import checked, filled, offer_of, values_in
 from rootward.formats.runbooks.model import Definition
 from rootward.formats.runbooks.reader import read_actions
 
-__all__ = ["NotDone", "OutcomeUnknown", "RunbookActions"]
-
 log = logging.getLogger(__name__)
 
 _MOST_BYTES = 1_000_000  # of a file

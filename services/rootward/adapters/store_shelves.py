@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     id: str
     revision: int
     stream: str
-    owner: str  # the service of a context; otherwise the incident
+    owner: str  # a context's or silence's service, a change's namespace; else the incident
     status: str
     priority: float
     first_ns: int  # the event time that it covers, both ends included

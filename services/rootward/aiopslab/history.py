@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from rootward.analysis.cluster.action_kinds import KINDS, POD
 from rootward.analysis.cluster.diffs import changed_paths
-from rootward.analysis.cluster.drift import REPLICAS
+from rootward.analysis.cluster.drift import REPLICAS, REVISION
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.cluster import Edit
 from rootward.events.incidents import Cause
@@ -18,7 +18,6 @@ from rootward.observer.agent import patches
 from rootward.observer.agent.remedies import Remedy
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_REVISION = "deployment.kubernetes.io/revision"
 _SCALED_DOWN = re.compile(r"from (\d{1,4}) to 0\b|to 0 from (\d{1,4})\b")
 _AT_ZERO = "runtime.scaled_to_zero"
 _NOT_IN_A_TEMPLATE = (
@@ -65,7 +64,7 @@ def _previous_template(app: App, workload: Workload, documents: list[v.Json]) ->
         int(number): one
         for one in documents
         if isinstance(read := typed(one), Workload) and read.owner == app.ref
-        if (number := read.annotations.get(_REVISION, "")).isdecimal()
+        if (number := read.annotations.get(REVISION, "")).isdecimal()
     }
     for revision in sorted(sets, reverse=True)[1:2]:
         spec = {"template": {"spec": v.at(sets[revision], "spec.template.spec")}}

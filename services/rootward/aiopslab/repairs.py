@@ -7,13 +7,14 @@ from itertools import chain
 from rootward.aiopslab.commands import Step
 from rootward.aiopslab.diagnosis import Diagnosis
 from rootward.aiopslab.history import remembered
+from rootward.analysis.cluster import owners
 from rootward.analysis.cluster.view import App
 from rootward.events.actions import Patch, Plan, RunAction
 from rootward.events.cluster import Precedence
 from rootward.events.incidents import Cause
 from rootward.events.objects import Pod, Workload
 from rootward.events.telemetry import LIVE
-from rootward.executor import owners, patches, policy
+from rootward.executor import patches, policy
 from rootward.observer.agent.choice import cost
 from rootward.observer.agent.remedies import Remedies, Remedy
 from rootward.settings.model import Settings

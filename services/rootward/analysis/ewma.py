@@ -1,4 +1,4 @@
-"""GraphRCA's streaming baseline (Eq. 2) and its fused anomaly score (Eq. 3)."""
+"""GraphRCA's streaming baseline (Eq. 2), and the severity of an anomaly."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -29,14 +29,6 @@ class Ewma:
         deviation = value - self.level
         self.level += weight * deviation
         self.variance = (1 - weight) * (self.variance + weight * deviation * deviation)
-
-
-def anomaly_score(
-    z: float, error_rate: float, unknown_share: float, settings: DetectionSettings
-) -> float:
-    deviation = min(1.0, abs(z) / 10) if abs(z) > 2 else 0.0
-    parts = deviation, min(1.0, 2 * error_rate), 0.2 if unknown_share > 0.8 else 0.0
-    return sum(weight * part for weight, part in zip(settings.anomaly_weights, parts, strict=True))
 
 
 def severity_of(anomaly: float, settings: DetectionSettings) -> Severity:

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 
 from rootward.events.gaps import Gaps
 from rootward.events.windows import Progress
-from rootward.times import LATEST
+from rootward.times import HOUR, LATEST, SECOND
 
+# Live data from further ahead than this has a wrong clock, and no watermark will reach it.
+FURTHEST_AHEAD_NS = 120 * SECOND
+ABANDONED_AFTER_NS = HOUR  # a replay of which nothing is heard
 _REMEMBERED_STREAMS = 1000
 
 

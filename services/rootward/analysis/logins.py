@@ -18,18 +18,25 @@ _SOURCE = re.compile(
     re.IGNORECASE,
 )
 _ANY_ADDRESS = re.compile(_IPV4)
+# A database's driver that passes on a refusal: it is this program's own login that failed.
+_QUOTED_BY_A_DRIVER = re.compile(r"[a-z](?:Exception|Error)\b|(?i:error) 1045|ER_ACCESS_DENIED")
 _LONGEST = 2000
 
 
 def may_be_failed_login(pattern: str) -> bool:
     """A quick first look, on a masked line."""
-    return bool(_FAILED.search(pattern)) or "http/" in pattern.lower() or '"POST' in pattern
+    is_request = "http/" in pattern.lower() or '"POST' in pattern or '"PUT' in pattern
+    return is_request or bool(_FAILED.search(pattern))
 
 
 def failed_login_source(header: str, body: str) -> str:
     """Where a failed login came from; empty if this is none, or does not say."""
     body = body[:_LONGEST]
     if not (failure := _FAILED.search(body)):
+        return ""
+    if failure[0].lower().startswith("access") and _QUOTED_BY_A_DRIVER.search(
+        body, 0, failure.start()
+    ):
         return ""
     # The last, since a user name that comes earlier is the attacker's to choose.
     if named := _SOURCE.findall(body):
@@ -41,7 +48,7 @@ def failed_login_source(header: str, body: str) -> str:
 
 @dataclass
 class Attempts:
-    """Failed logins from one source. `recent` holds each window's time and count, in pairs."""
+    """Failed logins from one source. `recent_ns` and `recent` hold each window's time and count."""
 
     since_ns: int
     last_ns: int

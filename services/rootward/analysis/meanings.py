@@ -127,8 +127,8 @@ def _usual_role(words: set[str], states: set[str]) -> Role:
 
 def _cpu_role(words: set[str]) -> Role:
     if words & {"throttled", "throttling"}:
-        if "periods" in words:
-            return Role.THROTTLED_PERIODS
+        if "periods" in words:  # OpenTelemetry's throttling_data.periods counts them all
+            return Role.THROTTLED_PERIODS if "throttled" in words else Role.PERIODS
         return Role.THROTTLED_SHARE if words & _SHARE else Role.UNKNOWN
     if words & _SHARE:
         return Role.CPU_SHARE
@@ -138,6 +138,6 @@ def _cpu_role(words: set[str]) -> Role:
         "quota": Role.CPU_QUOTA,
         "limit": Role.CPU_LIMIT,
         "limits": Role.CPU_LIMIT,
-        "cfs": Role.THROTTLED_SHARE,
+        "cfs": Role.THROTTLED_SHARE,  # the scheduler that throttles, with nothing else said of it
     }
     return next((role for word, role in by_word.items() if word in words), Role.CPU)

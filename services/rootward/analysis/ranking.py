@@ -212,7 +212,8 @@ def _blame_the_origin(
 
 def _slows_nobody(starved: Suspect, origin: Origin, graph: CallGraph) -> bool:
     """Its own latency is measured and has not leapt, and it began at another time."""
-    is_timed = graph.topology.services[starved.name].has_latency_metric
+    known = graph.topology.services.get(starved.name)  # a node may have no metrics of its own
+    is_timed = known is not None and known.has_latency_metric
     apart_ns = abs(starved.signals[0].since_ns - origin.signals[0].since_ns)
     return is_timed and starved.name not in origin.slowed and apart_ns > _ONSET_SLACK_NS / 2
 

@@ -83,7 +83,8 @@ def _shared_out(parts: Sequence[Part], room: int) -> list[list[str]]:
 def _fitted(entries: Sequence[str], room: int) -> list[str]:
     if _entry_cost("\n".join(entries), room) <= room:
         return list(entries)
-    width, kept = max(_NARROWEST, room // len(entries)), list[str]()
+    characters = 2 * room  # about as many as that many tokens of telemetry hold
+    width, kept = max(_NARROWEST, characters // len(entries) - len(_CUT) - 1), list[str]()
     for whole in entries:
         entry = whole if len(whole) <= width else whole[:width] + _CUT
         if (cost := _entry_cost(entry, room)) > room:

@@ -152,7 +152,7 @@ def status_lines(status: Json) -> Iterator[str]:
         last = f"last data {source['last_at'] or 'never'}"
         yield f"{source['kind']} from {source['name']}: {source['state']}, {last}"
     for lag in status["lag"]:
-        if lag["messages"]:
+        if lag["behind"]:
             yield f"{lag['service']} is {lag['messages']} messages behind"
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from itertools import chain
 
 from rootward.cli.itbench import ItBenchFile
-from rootward.cli.reading import counted, report_files
+from rootward.cli.reading import report_files
 from rootward.cli.text import notice, print_json
 from rootward.errors import BadInput
 from rootward.events.alerts import Focus
@@ -21,6 +21,7 @@ from rootward.replay.recording import Recording
 from rootward.runtime.direct import run_directly
 from rootward.settings.load import load
 from rootward.settings.model import Settings
+from rootward.texts import counted
 
 STREAM = "analysis"
 

@@ -15,8 +15,7 @@ from rootward.settings.load import load
 
 def connect(options: Namespace) -> Api:
     settings = load(os.environ)
-    # The server strips its own too: a secret read from a file tends to end in a newline.
-    token = settings.token.get_secret_value().strip() if settings.token else None
+    token = settings.token.get_secret_value() if settings.token else None
     return Api(options.url or settings.url, token)
 
 

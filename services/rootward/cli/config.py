@@ -33,6 +33,9 @@ def _assignment(key: str, value: Any) -> str:
     if isinstance(value, str) and key == "url" and "@" in value:
         return f"# {key} is set, and hidden because it names a user"
     entries = value.values() if isinstance(value, dict) else ()
-    if any(isinstance(one, SecretStr | Receiver) for one in entries):
+    if any(
+        isinstance(one, SecretStr | Receiver) or (key == "targets" and "@" in one)
+        for one in entries
+    ):
         return f"# {key} is set for {', '.join(map(json.dumps, value))}, and hidden"
     return f"{key} = {as_toml(value)}"

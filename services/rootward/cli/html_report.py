@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rootward.analysis.compression.marking import Entry, mark
 from rootward.analysis.masking_bulk import BulkMasker
+from rootward.cli.outputs import require_a_place_for
 from rootward.console import memory_json
 from rootward.console.pages.log_pages import RAW_LINES
 from rootward.console.pages.rendering import report
@@ -19,9 +20,7 @@ _LONGEST_LINE = 4000
 
 def check(path: Path, inputs: Sequence[Path]) -> None:
     """Before the analysis, which may be long."""
-    if path.is_dir() or not path.parent.is_dir():
-        why = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-        raise BadInput(f"cannot write {path}: {why}; give --html a file such as incident.html")
+    require_a_place_for(path, "give --html a file such as incident.html")
     is_data = (
         path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm")
     )

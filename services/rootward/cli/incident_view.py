@@ -8,6 +8,7 @@ from rich.table import Table
 from rootward.cli import repair_view
 from rootward.cli.page import Json, Page, moment, plain
 from rootward.cli.text import printable
+from rootward.texts import entity_name
 
 _SEVERITY_STYLES = {"critical": "bold red", "high": "red", "medium": "yellow", "low": "cyan"}
 _LEVEL_STYLES = {"fatal": "bold red", "error": "red", "warning": "yellow"}
@@ -24,8 +25,7 @@ def _severity(incident: Json) -> tuple[str, str]:
 
 
 def _name(entity: Json) -> str:
-    name = "/".join(filter(None, (entity["namespace"], entity["name"])))
-    return name if entity["kind"] == "service" else f"{entity['kind']} {name}"
+    return entity_name(entity["kind"], entity["namespace"], entity["name"])
 
 
 def print_incident(incident: Json, url: str | None = None) -> None:

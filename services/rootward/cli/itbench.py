@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rootward.analysis.cluster.picture import Picture
 from rootward.analysis.cluster.view import Cluster
+from rootward.cli.outputs import require_a_place_for
 from rootward.cli.text import notice
 from rootward.errors import BadInput
 from rootward.events.alerts import Alert
@@ -21,9 +22,7 @@ class ItBenchFile:
     """Make it before the analysis, which may be long: it refuses a path that will not do."""
 
     def __init__(self, path: Path, settings: KubernetesSettings) -> None:
-        if path.is_dir() or not path.parent.is_dir():
-            why = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-            raise BadInput(f"cannot write {path}: {why}; {_REMEDY}")
+        require_a_place_for(path, _REMEDY)
         if _holds_something_else(path):
             raise BadInput(f"--itbench would overwrite {path}; {_REMEDY}")
         self._path, self._settings = path, settings

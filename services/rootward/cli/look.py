@@ -6,12 +6,12 @@ from collections import defaultdict
 from pydantic import ValidationError
 
 from rootward.adapters.kubernetes import Refused
-from rootward.cli.reading import counted
 from rootward.cli.text import notice, one_line
 from rootward.collector.look import Look, take_look
 from rootward.errors import BadInput
 from rootward.events.objects import LogTail, Pod
 from rootward.settings.cluster import KubernetesSettings
+from rootward.texts import counted
 
 _REFUSALS = {403: "not allowed", 404: "the cluster has no such kind"}
 

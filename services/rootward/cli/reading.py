@@ -7,6 +7,7 @@ from rootward.cli.text import notice, one_line
 from rootward.formats.files import FileReport
 from rootward.formats.text import quoted
 from rootward.replay.recording import SOME_MOMENT_NS, Recording
+from rootward.texts import counted
 from rootward.times import SECOND, iso
 
 _MAX_FILES_NAMED = 30
@@ -78,7 +79,3 @@ def _summary(recording: Recording) -> str:
 
 def _to_the_second(time_ns: int) -> str:
     return iso(time_ns - time_ns % SECOND)
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"

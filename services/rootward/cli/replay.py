@@ -11,17 +11,19 @@ from contextlib import closing, contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
-from rootward.cli.reading import counted, report_files
+from rootward.cli.reading import report_files
 from rootward.cli.text import notice
 from rootward.events.alerts import Alert
 from rootward.events.cluster import ClusterUpdate
 from rootward.events.codec import encode, frame
+from rootward.events.handler import Publish
 from rootward.events.routing import route
 from rootward.events.telemetry import Batch, Watermark
-from rootward.replay.player import Send, play
+from rootward.replay.player import play
 from rootward.replay.recording import Recording, Step
 from rootward.settings.load import load
 from rootward.settings.model import Settings
+from rootward.texts import counted
 
 _NOTICE_EVERY_S = 5.0
 _BODY_BYTES = 2**20  # what proxies commonly allow
@@ -39,7 +41,7 @@ def run(options: Namespace) -> None:
 
 
 @contextmanager
-def _gateway(url: str, settings: Settings) -> Iterator[Send]:
+def _gateway(url: str, settings: Settings) -> Iterator[Publish]:
     from rootward.adapters.api import Api
 
     token = settings.ingest_token or settings.token
@@ -72,7 +74,7 @@ def _bodies(payloads: Iterable[bytes]) -> Iterator[bytes]:
 
 
 @contextmanager
-def _kafka(settings: Settings) -> Iterator[Send]:
+def _kafka(settings: Settings) -> Iterator[Publish]:
     from rootward.adapters.kafka import KafkaBus
     from rootward.adapters.publisher import Publisher
 

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -15,9 +14,10 @@ from rootward.collector.logs import PodLogs
 from rootward.collector.mirror import Mirror
 from rootward.collector.pods import WatchedPod
 from rootward.collector.scopes import scopes_in
-from rootward.collector.watcher import Watcher
+from rootward.collector.watcher import start_watchers
 from rootward.errors import TooLarge, Unavailable
 from rootward.events.cluster import ClusterUpdate
+from rootward.events.handler import Publish
 from rootward.settings.cluster import KubernetesSettings
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,6 @@ _HEARTBEAT_S = 1.5  # so every second tick
 _REPORTED_AFTER_S = 3
 
 # Blocks until they are durable, however long the bus is away.
-Publish = Callable[[Sequence[object]], None]
 
 
 class ClusterCollector:
@@ -66,10 +65,7 @@ class ClusterCollector:
 
     def run(self) -> None:
         """Until `stopping` is set, as are the two above. Each needs a thread of its own."""
-        for scope in self._scopes:
-            watcher = Watcher(self._api, scope, self._mirror, self._stopping)
-            # Never waited for: one may be connecting to a server that does not answer.
-            threading.Thread(target=watcher.run, name=f"watch {scope}", daemon=True).start()
+        start_watchers(self._api, self._scopes, self._mirror, self._stopping)
         sent_at = 0.0
         with closing(self._api):
             while not self._stopping.wait(_TICK_S):

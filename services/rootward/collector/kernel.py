@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 
 from prometheus_client import Gauge
 
@@ -11,6 +11,7 @@ from rootward.adapters.bpftrace import Event, Tracer, find
 from rootward.collector.kernel_pods import local_pods
 from rootward.collector.pods import WatchedPod
 from rootward.errors import Unavailable
+from rootward.events.handler import Publish
 from rootward.events.telemetry import LIVE, Batch, Metric, MetricKind, Metrics
 from rootward.settings.cluster import KernelSettings
 
@@ -34,7 +35,7 @@ class KernelCollector:
         self,
         settings: KernelSettings,
         pods: Callable[[], list[WatchedPod]],
-        publish: Callable[[Sequence[object]], None],
+        publish: Publish,
         stopping: threading.Event,
     ) -> None:
         self._settings, self._pods = settings, pods

@@ -8,7 +8,7 @@ from rootward.adapters.kubernetes import Api
 from rootward.collector.mirror import Mirror
 from rootward.collector.pods import KINDS_NEEDED, WatchedPod
 from rootward.collector.scopes import scopes_in
-from rootward.collector.watcher import Watcher
+from rootward.collector.watcher import start_watchers
 from rootward.errors import Unavailable
 from rootward.settings.cluster import KubernetesSettings
 
@@ -34,9 +34,7 @@ class PodWatch:
 
     def run(self) -> None:
         """Until `stopping` is set."""
-        for scope in self._scopes:
-            watcher = Watcher(self._api, scope, self._mirror, self._stopping)
-            threading.Thread(target=watcher.run, name=f"watch {scope}", daemon=True).start()
+        start_watchers(self._api, self._scopes, self._mirror, self._stopping)
         reported = None
         with closing(self._api):
             while not self._stopping.wait(_LOOK_S):

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
 from itertools import count
 
 from prometheus_client import Gauge
@@ -14,6 +13,7 @@ from rootward.collector.log_follower import Follower
 from rootward.collector.log_records import as_row, tail_ref
 from rootward.collector.mirror import TAILS, Mirror
 from rootward.collector.watcher import UNREADABLE
+from rootward.events.handler import Publish
 from rootward.events.telemetry import LIVE, Batch, Log, Logs
 from rootward.settings.cluster import KubernetesSettings
 
@@ -31,7 +31,7 @@ class PodLogs:
         api: Api,
         mirror: Mirror,
         settings: KubernetesSettings,
-        publish: Callable[[Sequence[object]], None],
+        publish: Publish,
     ) -> None:
         self._api, self._mirror, self._settings, self._publish = api, mirror, settings, publish
         self._since_ns = time.time_ns()

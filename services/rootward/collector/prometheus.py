@@ -14,6 +14,7 @@ from rootward.collector.pods import WatchedPod
 from rootward.collector.prometheus_queries import Family, Query, families
 from rootward.collector.prometheus_series import Placer, label_text, node_in
 from rootward.errors import BadInput, Unavailable
+from rootward.events.handler import Publish
 from rootward.events.telemetry import LIVE, Batch, Metric, Metrics
 from rootward.settings.cluster import PrometheusSettings
 
@@ -36,7 +37,7 @@ class PrometheusCollector:
         settings: PrometheusSettings,
         namespaces: Sequence[str],
         pods: Callable[[], list[WatchedPod]] | None,
-        publish: Callable[[Sequence[object]], None],
+        publish: Publish,
         stopping: threading.Event,
     ) -> None:
         self._settings, self._namespaces, self._pods = settings, namespaces, pods

@@ -4,6 +4,7 @@ import logging
 import random
 import threading
 import time
+from collections.abc import Iterable
 from http import HTTPStatus
 
 from prometheus_client import Counter, Gauge
@@ -103,3 +104,12 @@ class Watcher:
     def _lost(self, problem: str) -> None:
         if not self._is_unreadable:  # of which nothing is held that could go stale
             self._mirror.lose(self._scope, problem)
+
+
+def start_watchers(
+    api: Api, scopes: Iterable[Scope], mirror: Mirror, stopping: threading.Event
+) -> None:
+    """They are never waited for: one may be connecting to a server that does not answer."""
+    for scope in scopes:
+        watcher = Watcher(api, scope, mirror, stopping)
+        threading.Thread(target=watcher.run, name=f"watch {scope}", daemon=True).start()

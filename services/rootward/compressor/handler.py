@@ -11,20 +11,18 @@ from rootward.analysis.compression.findings import is_rare, is_severe
 from rootward.analysis.compression.marking import Entry, mark
 from rootward.analysis.compression.metrics import Course, series_name
 from rootward.analysis.compression.windows import Compression
+from rootward.analysis.frontier import ABANDONED_AFTER_NS, FURTHEST_AHEAD_NS
 from rootward.analysis.masking_bulk import BulkMasker
 from rootward.compressor.state import Draft, SeenBatches, StreamDrafts
 from rootward.events.contexts import Context, Finding, FindingKind
 from rootward.events.handler import Handler
 from rootward.events.telemetry import LIVE, Batch, Log, Logs, Metrics, Spans, Watermark
 from rootward.settings.model import Settings
-from rootward.times import HOUR, SECOND, nanoseconds
+from rootward.times import nanoseconds
 
 _REMEMBERED_BATCHES = 8192
 _MAX_FINDINGS = 500  # in one context, which must fit in a message
 _DRAFT_WEIGHT = 10  # an open window takes about the room of so many findings
-# Live data from further ahead than this has a wrong clock, and no watermark will reach it.
-_FURTHEST_AHEAD_NS = 120 * SECOND
-_ABANDONED_AFTER_NS = HOUR
 _STREAM = "stream/"
 
 
@@ -88,7 +86,7 @@ class Compressor(Handler):
         for point in metrics.rows():
             name = series_name(point)
             key = f"{point.service}\0{name}"
-            if batch.stream == LIVE and point.time_ns > batch.received_ns + _FURTHEST_AHEAD_NS:
+            if batch.stream == LIVE and point.time_ns > batch.received_ns + FURTHEST_AHEAD_NS:
                 self.counts["future_rows"] += 1
                 continue
             if key not in stream.courses and len(stream.courses) >= self._settings.max_patterns:
@@ -149,7 +147,7 @@ class Compressor(Handler):
             key
             for key, draft in stream.drafts.items()
             if draft.from_ns < through_ns
-            or (name == LIVE and draft.from_ns > now_ns + _FURTHEST_AHEAD_NS)
+            or (name == LIVE and draft.from_ns > now_ns + FURTHEST_AHEAD_NS)
         ]
         contexts = self._close(name, due, through_ns)
         stream.closed_ns = through_ns
@@ -160,7 +158,7 @@ class Compressor(Handler):
         silent = [
             name
             for name, stream in sorted(self._streams.items())
-            if name != LIVE and stream.heard_ns < now_ns - _ABANDONED_AFTER_NS
+            if name != LIVE and stream.heard_ns < now_ns - ABANDONED_AFTER_NS
         ]
         return [context for name in silent for context in self._end(name)]
 

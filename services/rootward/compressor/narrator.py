@@ -7,7 +7,7 @@ task that shows as running proves that the store knows all that the incident has
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from rootward.adapters.incident_logs import contexts_of
@@ -17,6 +17,7 @@ from rootward.analysis.faithfulness import Outcome
 from rootward.analysis.redaction import redact
 from rootward.compressor.narrator_prompt import Brief, brief_of
 from rootward.errors import Unavailable
+from rootward.events.handler import Publish
 from rootward.events.incidents import Incident
 from rootward.events.memory import LogSummary, ModelCall, Task, TaskStatus
 from rootward.settings.model import Settings
@@ -39,7 +40,7 @@ class Narrator:
         settings: Settings,
         store: Store,
         model: Model,
-        publish: Callable[[Sequence[object]], None],
+        publish: Publish,
         now_ns: Callable[[], int],
     ) -> None:
         self._settings, self._store, self._model = settings, store, model

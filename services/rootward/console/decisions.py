@@ -9,10 +9,9 @@ from rootward.adapters.publisher import Publisher
 from rootward.adapters.store import Store
 from rootward.analysis.signing import signed
 from rootward.errors import BadInput
-from rootward.events.incidents import Incident, Repair
+from rootward.events.incidents import PROPOSED, Incident, Repair
 from rootward.events.repairs import AuditEntry, Choice, Decision, Stage, StopSwitch
 from rootward.events.telemetry import LIVE
-from rootward.formats.repair_json import PROPOSED
 from rootward.formats.text import quoted
 from rootward.times import SECOND
 from rootward.web.errors import Conflict

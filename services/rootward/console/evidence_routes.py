@@ -21,10 +21,16 @@ from rootward.console.parameters import number, period, stored_incident
 from rootward.console.probe_steps import EXAMPLE, Script, Step, tool_of
 from rootward.errors import BadInput, Unavailable
 from rootward.events.incidents import Incident
-from rootward.events.probes import Asker, FindTraces, Outcome, ProbeRequest, ProbeResult
+from rootward.events.probes import (
+    CHANGES_MATTER_FOR_NS,
+    Asker,
+    FindTraces,
+    Outcome,
+    ProbeRequest,
+    ProbeResult,
+)
 from rootward.events.telemetry import LIVE
 from rootward.settings.model import Settings
-from rootward.times import HOUR
 
 Json = dict[str, Any]
 
@@ -105,8 +111,7 @@ def _request_for(script: Script, store: Store, timezone: str, now_ns: int) -> Pr
     def period_for(step: Step, since: str, until: str) -> tuple[int, int]:
         since_ns, until_ns = period(since, until, timezone, now_ns)
         if incident and not (since or until):
-            # A change may come well before the trouble that it causes.
-            lead_ns = HOUR if step.tool == "ListChanges" else 0
+            lead_ns = CHANGES_MATTER_FOR_NS if step.tool == "ListChanges" else 0
             since_ns, until_ns = period_of(incident)
             since_ns = max(0, since_ns - lead_ns)
             if stream == LIVE and incident.resolved_ns is None:

@@ -1,6 +1,5 @@
 """Turns what a person says of an incident into an event."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Lock
@@ -10,14 +9,14 @@ from starlette.requests import Request
 
 from rootward.adapters.publisher import Publisher
 from rootward.adapters.store import Store
+from rootward.console.arrival import arrives
 from rootward.console.bodies import MAX_CHARACTERS, body_of
-from rootward.errors import BadInput, Unavailable
+from rootward.errors import BadInput
 from rootward.events.incidents import Incident
 from rootward.events.memory import Feedback, Verdict
 
 _EXAMPLE = '{"verdict": "wrong", "cause": "DNS", "fix": "rolled back"}'
 # How long an answer waits for the indexer, so that the next page shows what was said.
-WAITS_FOR_STORE_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.6, 1.0)
 
 
 class Remarks(BaseModel):
@@ -58,19 +57,8 @@ class FeedbackDesk:
             )
             self._publisher.publish([feedback])
             self._on_its_way[incident.id] = feedback
-        if self._arrives(feedback):
+        if arrives(lambda: self._store.feedback(incident.id), feedback.time_ns):
             with self._lock:
                 if self._on_its_way.get(incident.id) is feedback:
                     del self._on_its_way[incident.id]
         return feedback
-
-    def _arrives(self, feedback: Feedback) -> bool:
-        for wait_s in WAITS_FOR_STORE_S:
-            time.sleep(wait_s)
-            try:
-                stored = self._store.feedback(feedback.incident_id)
-            except Unavailable:
-                break
-            if stored and stored.time_ns >= feedback.time_ns:
-                return True
-        return False

@@ -6,13 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import JSONResponse, Response
 
-from rootward.adapters.store import Store
 from rootward.console.parameters import choice
-from rootward.events.incidents import Status
+from rootward.console.readings import Readings
 from rootward.events.telemetry import LIVE
-from rootward.formats.graph_text import Json, as_cypher, as_dot, graph_json
-
-_INCIDENTS_OF_EACH_STATUS = 200
+from rootward.formats.graph_text import as_cypher, as_dot, graph_json
 
 
 class Format(StrEnum):
@@ -21,23 +18,13 @@ class Format(StrEnum):
     CYPHER = "cypher"
 
 
-def current_graph(store: Store, stream: str = LIVE) -> Json:
-    """Empty for a stream of which nothing is known."""
-    pages = (
-        store.incidents(status=status, stream=stream, limit=_INCIDENTS_OF_EACH_STATUS)
-        for status in Status
-        if status is not Status.RESOLVED
-    )
-    incidents = [incident for page in pages for incident in page.incidents]
-    return graph_json(stream, store.graph(stream), incidents)
-
-
-def router(store: Store) -> APIRouter:
+def router(readings: Readings) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/api/graph")
     def get_graph(stream: str = "", form: Annotated[str, Query(alias="format")] = "") -> Response:
-        wanted, graph = choice("format", form, Format), current_graph(store, stream or LIVE)
+        wanted, stream = choice("format", form, Format), stream or LIVE
+        graph = graph_json(stream, readings.store.graph(stream), readings.unresolved(stream))
         if wanted is Format.DOT:
             return Response(as_dot(graph), media_type="text/vnd.graphviz")
         if wanted is Format.CYPHER:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rootward.analysis.compression.digest import MIN_TOKENS
 from rootward.console.bodies import MAX_CHARACTERS
 from rootward.events import probes
 
@@ -80,10 +81,12 @@ Step = SearchLogs | FindTraces | ListChanges | PromQuery | KubeRead | Command | 
 class Script(_Body):
     """An `incident` gives the stream, and the period of each step that names none."""
 
-    steps: list[Annotated[Step, Field(discriminator="tool")]] = Field(min_length=1, max_length=32)
+    steps: list[Annotated[Step, Field(discriminator="tool")]] = Field(
+        min_length=1, max_length=probes.MAX_STEPS
+    )
     incident: Name = ""
     stream: Name = ""
-    max_tokens: int = Field(default=1024, ge=32, le=8192)
+    max_tokens: int = Field(default=1024, ge=MIN_TOKENS, le=probes.MAX_TOKENS)
 
 
 def tool_of(step: Step, period: Period) -> probes.Tool:

@@ -1,14 +1,11 @@
 """The REST API: incidents, feedback, repairs, memory, and the events that could not be handled."""
 
-import time
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends
 
-from rootward.adapters.bus import Bus, Message
-from rootward.adapters.publisher import Publisher, decoder_for
-from rootward.adapters.store import Store
+from rootward.adapters.bus import Message
+from rootward.adapters.publisher import Publisher
 from rootward.console import (
     evidence_routes,
     graph_routes,
@@ -17,38 +14,26 @@ from rootward.console import (
     silence_routes,
     status_routes,
 )
-from rootward.console.dossier import Dossiers
 from rootward.console.feedback import FeedbackDesk, Remarks, remarks_in
 from rootward.console.openapi.routes import router as openapi_router
 from rootward.console.parameters import choice, number, stored_incident
+from rootward.console.readings import Readings, dead_letter_json
 from rootward.events.incidents import Status
-from rootward.events.plumbing import DeadLetter
 from rootward.events.topics import Topic
 from rootward.formats.incident_json import incident_json
-from rootward.settings.model import Settings
-from rootward.times import iso
 
 
-def router(
-    store: Store,
-    bus: Bus,
-    settings: Settings,
-    now_ns: Callable[[], int] = time.time_ns,
-    key: bytes | None = None,
-) -> APIRouter:
+def router(readings: Readings, key: bytes | None = None) -> APIRouter:
     """`key` signs decisions. Without one, no repair can be approved here."""
+    store, bus, settings, now_ns = readings.store, readings.bus, readings.settings, readings.now_ns
     routes = memory_routes.router(store, settings, now_ns)
     routes.include_router(repair_routes.router(store, Publisher(bus), settings, key, now_ns))
     routes.include_router(evidence_routes.router(store, Publisher(bus), settings, now_ns))
-    routes.include_router(status_routes.router(store, bus, settings, now_ns))
+    routes.include_router(status_routes.router(readings.status))
     routes.include_router(openapi_router(settings))
-    routes.include_router(graph_routes.router(store))
+    routes.include_router(graph_routes.router(readings))
     routes.include_router(silence_routes.router(store, Publisher(bus), now_ns))
-    dossiers, desk = Dossiers(store, settings, now_ns), FeedbackDesk(store, Publisher(bus), now_ns)
-    decoder = decoder_for([DeadLetter], bus)
-
-    def dead_letters() -> list[DeadLetter]:
-        return [decoder.decode(payload) for payload in bus.latest(Topic.DEAD_LETTERS, 0).values()]
+    desk = FeedbackDesk(store, Publisher(bus), now_ns)
 
     @routes.get("/api/incidents")
     def list_incidents(
@@ -58,19 +43,14 @@ def router(
         cursor: str | None = None,
     ) -> dict[str, Any]:
         wanted, most = choice("status", status, Status), number("limit", limit)
-        page = store.incidents(status=wanted, stream=stream, limit=most, cursor=cursor)
-        feedback = store.feedback_on([one.id for one in page.incidents])
-        silences = store.silences(time_ns := now_ns())
-        incidents = [
-            incident_json(one, feedback.get(one.id))
-            | {"silenced": silence_routes.silenced(silences, one, time_ns)}
-            for one in page.incidents
-        ]
-        return {"incidents": incidents, "next": page.next_cursor}
+        page = store.incidents(
+            status=wanted, stream=stream or None, limit=most, cursor=cursor or None
+        )
+        return {"incidents": readings.listed(page.incidents), "next": page.next_cursor}
 
     @routes.get("/api/incidents/{incident_id:path}")
     def get_incident(incident_id: str) -> dict[str, Any]:
-        return dossiers.of(stored_incident(store, incident_id))
+        return readings.dossiers.of(stored_incident(store, incident_id))
 
     @routes.post("/api/incidents/{incident_id:path}/feedback")
     def give_feedback(
@@ -81,25 +61,14 @@ def router(
 
     @routes.get("/api/dead-letters")
     def list_dead_letters() -> dict[str, Any]:
-        return {"dead_letters": list(map(dead_letter_json, dead_letters()))}
+        return {"dead_letters": list(map(dead_letter_json, readings.dead_letters()))}
 
     @routes.post("/api/dead-letters/resend")
     def resend_dead_letters() -> dict[str, int]:
         """One that fails again comes back as a new dead letter."""
-        letters = dead_letters()
+        letters = readings.dead_letters()
         bus.send([Message(Topic(one.topic), one.partition, one.payload) for one in letters])
         bus.send([Message(Topic.DEAD_LETTERS, 0, None, one.id) for one in letters])
         return {"resent": len(letters)}
 
     return routes
-
-
-def dead_letter_json(letter: DeadLetter) -> dict[str, Any]:
-    return {
-        "id": letter.id,
-        "service": letter.service,
-        "topic": letter.topic,
-        "failed_at": iso(letter.failed_ns),
-        "reason": letter.reason,
-        "bytes": len(letter.payload),
-    }

@@ -1,9 +1,7 @@
 """The routes by which a person silences a service for a while."""
 
 import secrets
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -13,10 +11,9 @@ from starlette.requests import Request
 
 from rootward.adapters.publisher import Publisher
 from rootward.adapters.store import Store
+from rootward.console.arrival import arrives
 from rootward.console.bodies import body_of
-from rootward.console.feedback import WAITS_FOR_STORE_S
 from rootward.console.repair_routes import Signer, person_of
-from rootward.errors import Unavailable
 from rootward.events.incidents import Incident
 from rootward.events.silences import Silence, covering
 from rootward.formats.text import quoted
@@ -59,13 +56,8 @@ def router(store: Store, publisher: Publisher, now_ns: Callable[[], int]) -> API
     routes = APIRouter()
 
     def say(silence: Silence) -> Json:
-        """Waits a little for the indexer, so that the next page shows it."""
         publisher.publish([silence])
-        with suppress(Unavailable):
-            for wait_s in WAITS_FOR_STORE_S:
-                time.sleep(wait_s)
-                if (stored := store.silence(silence.id)) and stored.time_ns >= silence.time_ns:
-                    break
+        arrives(lambda: store.silence(silence.id), silence.time_ns)
         return silence_json(silence)
 
     @routes.get("/api/silences")

@@ -73,8 +73,8 @@ def _outages(unavailable: dict[str, str]) -> list[str]:
     return [f"Rootward cannot use its own {what}: {why.rstrip('.')}." for what, why in whys.items()]
 
 
-def router(store: Store, bus: Bus, settings: Settings, now_ns: Callable[[], int]) -> APIRouter:
-    routes, desk = APIRouter(), StatusDesk(store, bus, settings, now_ns)
+def router(desk: StatusDesk) -> APIRouter:
+    routes = APIRouter()
 
     @routes.get("/api/status")
     def get_status() -> status.Json:

@@ -5,7 +5,7 @@ read again from the oldest consultation that is still remembered.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rootward.adapters.llm import Model, NoReply, OverBudget
@@ -13,6 +13,7 @@ from rootward.analysis.redaction import redact
 from rootward.consultant import conversation
 from rootward.consultant.conversation import Conversation
 from rootward.errors import Unavailable
+from rootward.events.handler import Publish
 from rootward.events.inquiries import Advice, Consultation
 from rootward.events.probes import ProbeResult, StepResult
 from rootward.events.telemetry import LIVE
@@ -42,7 +43,7 @@ class Desk:
         self,
         settings: AgentSettings,
         model: Model,
-        publish: Callable[[Sequence[object]], None],
+        publish: Publish,
         now_ns: Callable[[], int],
         is_stopping: Callable[[], bool],
     ) -> None:

@@ -8,6 +8,7 @@ from rootward.analysis.chat import Function, Json
 from rootward.consultant.kinds import VOCABULARY
 from rootward.events.inquiries import Consultation
 from rootward.events.probes import (
+    CHANGES_MATTER_FOR_NS,
     FindTraces,
     HttpGet,
     KubeRead,
@@ -19,13 +20,11 @@ from rootward.events.probes import (
     SqlQuery,
     Tool,
 )
-from rootward.times import HOUR
 
 CONCLUDE = "conclude"
 NO_SERVICE = "(none)"  # it has to be said, so that a service that is only forgotten can be mended
 
 _LONGEST_ARGUMENTS = 4000
-_CHANGES_MATTER_FOR_NS = HOUR  # a change may come well before the trouble that it causes
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _TYPES = {"string": str, "boolean": bool, "array": list}
 
@@ -99,7 +98,7 @@ def step_of(name: str, arguments: Json, consultation: Consultation) -> Tool:
         case "find_traces":
             return FindTraces(**arguments, since_ns=since_ns)
         case "list_changes":
-            return ListChanges(**arguments, since_ns=max(0, since_ns - _CHANGES_MATTER_FOR_NS))
+            return ListChanges(**arguments, since_ns=max(0, since_ns - CHANGES_MATTER_FOR_NS))
         case "kubernetes":
             verb = KubeVerb(arguments["verb"])
             return KubeRead(**{"namespace": namespace, **arguments, "verb": verb})

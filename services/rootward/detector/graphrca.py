@@ -78,8 +78,5 @@ def _make_room(known: ServiceBaselines, now_ns: int, settings: DetectionSettings
     if is_full or now_ns // DAY != known.last_ns // DAY:
         oldest_ns = known.last_ns - (nanoseconds(settings.silence_s) if is_full else DAY)
         known.sliding = {k: one for k, one in known.sliding.items() if one.last_ns >= oldest_ns}
-        known.series = {k: s for k, s in known.series.items() if s.series.last_ns >= oldest_ns}
-        scopes = {one.scope for one in known.series.values()}
-        known.limits = {k: v for k, v in known.limits.items() if k.rpartition("\t")[0] in scopes}
-    if len(known.callees) > settings.max_baselines:
-        known.callees = dict(list(known.callees.items())[-settings.max_baselines // 2 :])
+        known.forget_series(oldest_ns)
+    known.bound_callees(settings.max_baselines)

@@ -23,7 +23,7 @@ class Detector(Handler):
         """With `draws`, reports carry the figures that charts need."""
         self.counts = Counter()
         self._length_ns = nanoseconds(settings.windows.length_s)
-        self._detector = ServiceDetector(settings.detection, draws)
+        self._detector = ServiceDetector(settings, draws)
         self._partition, self._partitions = partition, partitions
         self._open: dict[str, OpenWindows] = {}
         self._baselines: defaultdict[str, dict[str, ServiceBaselines]] = defaultdict(dict)

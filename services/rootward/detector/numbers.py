@@ -106,15 +106,7 @@ class NumberWatch:
         is_full = len(known.series) >= self._settings.max_baselines
         if is_full or now_ns // DAY != known.last_ns // DAY:
             oldest_ns = known.last_ns - (nanoseconds(self._settings.silence_s) if is_full else DAY)
-            known.series = {
-                key: one
-                for key, one in known.series.items()
-                if one.series.last_ns >= oldest_ns - one.series.interval_ns
-            }
-            scopes = {one.scope for one in known.series.values()}
-            known.limits = {
-                k: v for k, v in known.limits.items() if k.rpartition("\t")[0] in scopes
-            }
+            known.forget_series(oldest_ns)
 
     def _request_values(
         self, known: ServiceBaselines, window: Window

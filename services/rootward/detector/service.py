@@ -4,7 +4,8 @@ from dataclasses import replace
 from math import sqrt
 
 from rootward.analysis import histogram
-from rootward.analysis.ewma import anomaly_score, severity_of
+from rootward.analysis.ewma import severity_of
+from rootward.analysis.graphrca.formulas import anomaly
 from rootward.analysis.meanings import Role
 from rootward.detector.figures import figures_of
 from rootward.detector.graphrca import deviations
@@ -15,7 +16,7 @@ from rootward.detector.subjects import SubjectWatch
 from rootward.detector.window import Window
 from rootward.events.telemetry import Metric
 from rootward.events.windows import Measure, ServiceReport, Signal, SignalKind, Tally
-from rootward.settings.model import DetectionSettings
+from rootward.settings.model import Settings
 from rootward.times import nanoseconds
 
 _LEAST_REPORTED_SCORE = 2.0
@@ -23,8 +24,9 @@ _ABOUT_FAILURES = {SignalKind.ERROR_RATE, SignalKind.OWN_ERRORS, SignalKind.LOST
 
 
 class ServiceDetector:
-    def __init__(self, settings: DetectionSettings, draws: bool) -> None:
-        self._settings, self._draws = settings, draws
+    def __init__(self, all_settings: Settings, draws: bool) -> None:
+        settings = all_settings.detection
+        self._all_settings, self._settings, self._draws = all_settings, settings, draws
         self._subjects = SubjectWatch(settings)
         self._numbers = NumberWatch(settings)
         self._logins = LoginWatch(settings)
@@ -108,5 +110,5 @@ class ServiceDetector:
         error_rate = window.failures / requests if failing else 0.0
         # The square root of twice a log-likelihood ratio is on the scale of a z-score.
         z = signal.z or sqrt(2 * signal.score)
-        anomaly = anomaly_score(z, error_rate, window.unknown / requests, self._settings)
-        return replace(signal, severity=severity_of(anomaly, self._settings))
+        score = anomaly(z, error_rate, window.unknown / requests, self._all_settings)
+        return replace(signal, severity=severity_of(score, self._settings))

@@ -73,6 +73,20 @@ class ServiceBaselines:
     logins: dict[str, Attempts] = field(default_factory=dict)
     sliding: dict[str, SlidingWindow] = field(default_factory=dict)  # of the graphrca method
 
+    def forget_series(self, oldest_ns: int) -> None:
+        """Those that missed their turn before then, and the limits that only they needed."""
+        self.series = {
+            key: one
+            for key, one in self.series.items()
+            if one.series.last_ns >= oldest_ns - one.series.interval_ns
+        }
+        scopes = {one.scope for one in self.series.values()}
+        self.limits = {k: v for k, v in self.limits.items() if k.rpartition("\t")[0] in scopes}
+
+    def bound_callees(self, limit: int) -> None:
+        if len(self.callees) > limit:
+            self.callees = dict(list(self.callees.items())[-limit // 2 :])
+
 
 @dataclass
 class OpenWindows:

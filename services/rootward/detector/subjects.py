@@ -104,8 +104,7 @@ class SubjectWatch:
             known.subjects = {
                 k: v for k, v in known.subjects.items() if v.track.last_ns >= oldest_ns
             }
-        if len(known.callees) > limit:
-            known.callees = dict(list(known.callees.items())[-limit // 2 :])
+        known.bound_callees(limit)
 
     def _signal(self, service: str, tracked: TrackedSubject, shift: Shift, rule: Rule) -> Signal:
         track, is_duration = tracked.track, shift.limit_s > 0

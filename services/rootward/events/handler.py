@@ -1,12 +1,15 @@
 """What a service is to a runtime: events in, events out, and state that can be saved."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 
 class Sealed:
     """Marks a record of state that is replaced, never changed, and so is encoded only once."""
+
+
+Publish = Callable[[Sequence[object]], None]
 
 
 class Handler(Protocol):

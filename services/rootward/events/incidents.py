@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from rootward.events.alerts import Alert, Severity
 
+PROPOSED = "proposed"  # the stage of a repair of which the executor has yet to say anything
+
 
 class Status(StrEnum):
     OPEN = "open"
@@ -124,7 +126,7 @@ class Repair:
     author: str
     reason: str
     steps: list[RepairStep]
-    stage: str = "proposed"
+    stage: str = PROPOSED
     note: str = ""
 
 

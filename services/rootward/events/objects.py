@@ -60,6 +60,11 @@ class HealthProbe:
     timeout_s: int = 1
     failure_threshold: int = 3
 
+    @property
+    def budget_s(self) -> int:
+        """How long a container has before this probe gives up on it."""
+        return self.initial_delay_s + self.period_s * self.failure_threshold
+
 
 @dataclass(frozen=True)
 class ContainerPort:

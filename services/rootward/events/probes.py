@@ -4,6 +4,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from rootward.events.objects import AnyObject
+from rootward.times import HOUR
+
+MAX_STEPS = 32  # of a script
+MAX_TOKENS = 8192  # of a step's text
+CHANGES_MATTER_FOR_NS = HOUR  # a change may come well before the trouble that it causes
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from http import HTTPStatus
 
+from rootward.analysis.cluster import owners
 from rootward.events.actions import Action, RunAction, digest_of
 from rootward.events.objects import AnyObject
 from rootward.events.probes import Outcome, ProbeResult
 from rootward.events.repairs import Health, Stage
 from rootward.events.runbooks import Prepared
-from rootward.executor import baselines, gate, owners
+from rootward.executor import baselines, gate
 from rootward.executor.admitting import is_allowed
 from rootward.executor.effects import (
     Absent,
@@ -20,6 +21,7 @@ from rootward.executor.effects import (
     Result,
     Unknown,
     Write,
+    has_changed,
 )
 from rootward.executor.gate import Call
 from rootward.executor.state import Applied, Edit, Ending, Phase, PlanRun
@@ -54,7 +56,7 @@ def prepare(turn: Turn) -> None:
     if not is_allowed(turn):
         return
     run, health, rules = turn.run, turn.health, turn.rules
-    if (blind := baselines.blindness(run.plan, health, rules, turn.now_ns)) or health is None:
+    if (blind := baselines.blindness(run, health, rules, turn.now_ns)) or health is None:
         if turn.has_lasted(rules.repair.health_s):
             _give_up(turn, Stage.FAILED, f"Health cannot be measured: {blind}")
         return
@@ -110,7 +112,7 @@ def _obstacle(action: Action, objects: list[AnyObject]) -> Declined | None:
     found = next((one for one in objects if one.ref == action.object), None)
     there = (found.uid, digest_of(found.fields)) if found else ("", action.digest)
     if there != (action.uid, action.digest) or (found and found.deleting):
-        return Declined(Stage.STALE, f"{action.object} has changed since the plan was made")
+        return has_changed(action.object)
     if owner := owners.autoscaler_of(action, objects) or (found and owners.owner_of(found)):
         return Declined(Stage.HANDED_OVER, _owned(action, owner))
     return None
@@ -140,8 +142,11 @@ def rehearsed(turn: Turn, result: Result) -> None:
 
 def _checkpoint(turn: Turn, change: Edit | Prepared) -> None:
     run, health, now_ns = turn.run, turn.health, turn.now_ns
-    if (blind := baselines.blindness(run.plan, health, turn.rules, now_ns)) or health is None:
-        _give_up(turn, Stage.FAILED, f"Health cannot be measured: {blind}")
+    if (blind := baselines.blindness(run, health, turn.rules, now_ns)) or health is None:
+        if run.attempts + 1 < _MOST_ATTEMPTS:  # newer health may wait behind a slow runbook call
+            turn.enter(Phase.PREPARING, attempts=run.attempts + 1)
+        else:
+            _give_up(turn, Stage.FAILED, f"Health cannot be measured: {blind}")
         return
     baseline = baselines.baseline_of(run, turn.others, health, turn.rules, now_ns)
     stack = [*run.stack, Applied(change, now_ns, baseline)]
@@ -225,6 +230,8 @@ def confirm(turn: Turn) -> None:
     if isinstance(change, Edit):
         turn.set(due_ns=turn.now_ns + _PAUSE_NS)
         turn.effects.append(Confirm(turn.key, change))
+    elif not change.reversible and (run.ending or turn.stop):
+        _unknown(turn, "it was stopped before it could be repeated")
     elif run.ending:
         turn.end(run.ending)
     elif is_allowed(turn):
@@ -237,8 +244,8 @@ def watch(turn: Turn) -> None:
     if turn.stop and not is_last:
         turn.end(Ending(Stage.HANDED_OVER, turn.stop))
         return
-    if (blind := baselines.blindness(run.plan, health, rules, turn.now_ns)) or health is None:
-        # Just after a restart, what is at hand is only what was sent before it.
+    if (blind := baselines.blindness(run, health, rules, turn.now_ns)) or health is None:
+        # Just after a restart or a slow call, what is at hand is only what was sent before it.
         if turn.now_ns - turn.state.started_ns >= rules.repair.health_s * SECOND:
             reason = f"Health cannot be measured: {blind}"
             turn.end(Ending(Stage.ROLLED_BACK, reason, may_harm=True))

@@ -13,13 +13,14 @@ from rootward.times import nanoseconds
 _MOST_WINDOWS = 18  # a Health holds about 20
 
 
-def blindness(plan: Plan, health: Health | None, rules: Rules, now_ns: int) -> str:
+def blindness(run: PlanRun, health: Health | None, rules: Rules, now_ns: int) -> str:
     """Why the scope's health cannot be measured. Empty if it can."""
+    plan = run.plan
     limit_ns, windows = nanoseconds(rules.repair.health_s), rules.windows
     lag_ns = nanoseconds(windows.length_s + windows.lateness_s + windows.skew_s)
     if health is None or now_ns - health.time_ns > limit_ns:
         return "the observer sends no health"
-    if (objects_of(plan) or health.workloads) and health.time_ns - health.cluster_ns > limit_ns:
+    if needs_cluster(plan, health) and health.time_ns - health.cluster_ns > limit_ns:
         return "the cluster's state is not current"
     watched = {one.object for one in health.workloads}
     for step in (one for one in plan.steps if not isinstance(one, RunAction)):
@@ -29,9 +30,17 @@ def blindness(plan: Plan, health: Health | None, rules: Rules, now_ns: int) -> s
         return "telemetry is not current"
     if any(not 0 <= w.failures <= w.requests for one in health.services for w in one.windows):
         return "its counts of requests make no sense"
-    if not (is_traced(health) or health.workloads or health.alerts or health.cluster_ns):
+    # Where an alert was all that told of the scope, its end is the very thing that is watched for.
+    before = run.stack[0].baseline.health if run.stack else health
+    alerts = health.alerts or (before.alerts and not is_traced(before))
+    if not (is_traced(health) or health.workloads or alerts or health.cluster_ns):
         return "no trace, workload or alert tells of its scope"
     return ""
+
+
+def needs_cluster(plan: Plan, health: Health) -> bool:
+    """If not, a watch of the cluster that has stalled holds nothing up."""
+    return bool(objects_of(plan) or health.workloads)
 
 
 def is_traced(health: Health) -> bool:

@@ -6,14 +6,24 @@ from http import HTTPStatus
 from typing import Protocol
 
 from rootward.adapters.kubernetes import Json, Refused
+from rootward.analysis.cluster import owners
 from rootward.analysis.cluster.diffs import changed_paths
 from rootward.analysis.cluster.fields import Fields, differing, flatten, step
 from rootward.errors import Unavailable
 from rootward.events.actions import Patch, Restart, digest_of
 from rootward.events.objects import AnyObject, Ref, Scalar
 from rootward.events.repairs import Stage
-from rootward.executor import edits, owners
-from rootward.executor.effects import Absent, Declined, Landed, Rehearsed, Result, Reverted, Unknown
+from rootward.executor import edits
+from rootward.executor.effects import (
+    Absent,
+    Declined,
+    Landed,
+    Rehearsed,
+    Result,
+    Reverted,
+    Unknown,
+    has_changed,
+)
 from rootward.executor.state import Edit
 from rootward.executor.wording import listed, manifest
 from rootward.formats.cluster import values as v
@@ -66,7 +76,7 @@ def rehearse(objects: Objects, action: Patch | Restart, stamp: str, now_ns: int)
         try:
             found = _find(objects, ref)
             if not _is(found, action.uid, action.digest):
-                return _changed(ref)
+                return has_changed(ref)
             if (wanted := _wanted(action, found, now_ns)) is None:
                 return Declined(Stage.STALE, f"{ref} does not hold what the plan says it does")
             after = _send(objects, ref, found, wanted, stamp, dry_run=True)
@@ -102,7 +112,7 @@ def write(objects: Objects, edit: Edit, is_late: Callable[[], bool]) -> Result:
         if found and found.stamp == edit.stamp:
             return _landed(edit, found)
         if not _is(found, edit.uid_before, edit.digest_before):
-            return _changed(edit.object)
+            return has_changed(edit.object)
         if is_late():
             return LATE
         try:
@@ -192,10 +202,6 @@ def _is(found: Found | None, uid: str, digest: str) -> bool:
     if found is None:
         return not uid
     return (found.uid, found.digest) == (uid, digest) and not found.model.deleting
-
-
-def _changed(ref: Ref) -> Declined:
-    return Declined(Stage.STALE, f"{ref} has changed since the plan was made")
 
 
 def _send(

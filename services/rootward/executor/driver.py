@@ -11,11 +11,10 @@ from typing import Protocol, TypeVar
 from prometheus_client import Counter
 
 from rootward.adapters.bus import Bus, Delivery
+from rootward.adapters.dead_letters import dead_letter
 from rootward.adapters.publisher import Publisher, decoder_for
-from rootward.errors import RootwardError
 from rootward.events.actions import ExecutorOffer, Plan, RunbookOffer
 from rootward.events.codec import Undecodable
-from rootward.events.plumbing import DeadLetter
 from rootward.events.probes import ProbeRequest, ProbeResult
 from rootward.events.repairs import AuditEntry, Decision, Health, Stage, StopSwitch, Withdrawal
 from rootward.events.status import RepairStatus
@@ -33,6 +32,7 @@ log = logging.getLogger(__name__)
 
 NAME = "executor"
 READS = (Plan, Health, Decision, Withdrawal, StopSwitch, ProbeResult)
+_SLOW_CALL_NS = 10 * SECOND
 _OFFER_EVERY_NS = 30 * SECOND
 _LOOK_FOR_RUNBOOKS_NS = 2 * SECOND
 
@@ -60,11 +60,10 @@ class Driver:
         clock: Callable[[], int],
         persist: Persist,
         instance: str,
-        on_dead_letter: Callable[[], None] = lambda: None,
     ) -> None:
         self._rules, self._worker, self._clock, self._persist = rules, worker, clock, persist
         self._publisher, self._decoder = Publisher(bus), decoder_for(READS, bus)
-        self._journal, self._on_dead_letter = Journal(bus, instance), on_dead_letter
+        self._journal = Journal(bus, instance)
         self._offered: list[RunbookOffer] | None = None
         self._offered_ns = self._looked_ns = 0
         self._shown: RepairStatus | None = None
@@ -112,7 +111,10 @@ class Driver:
                 self._publish(effect)
             else:
                 self._persist(self._journal.check)
-                self._give(Answer(effect.key, self._worker.perform(effect)))
+                began_ns, result = self._clock(), self._worker.perform(effect)
+                if (now_ns := self._clock()) - began_ns > _SLOW_CALL_NS:
+                    self.state = replace(self.state, started_ns=now_ns)
+                self._give(Answer(effect.key, result))
 
     def _now(self) -> Now:
         file = self._rules.repair.stop_file
@@ -139,13 +141,7 @@ class Driver:
             self._publish(status)
 
     def _dead_letter(self, delivery: Delivery, error: Exception) -> None:
-        expected = isinstance(error, RootwardError)
-        reason = (str(error) if expected else repr(error))[:2000]
-        where = NAME, Topic.ACTIONS.value, delivery.partition, delivery.offset
-        letter = DeadLetter(*where, reason, self._clock(), delivery.payload)
-        log.error("dead letter %s: %s", letter.id, reason, exc_info=None if expected else error)
-        self._on_dead_letter()
-        self._publish(letter)
+        self._publish(dead_letter(NAME, Topic.ACTIONS, delivery, error, self._clock()))
 
     def _publish(self, *events: object) -> None:
         self._persist(partial(self._publisher.publish, events))

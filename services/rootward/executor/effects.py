@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rootward.events.actions import Patch, Restart, RunAction
+from rootward.events.objects import Ref
 from rootward.events.probes import ProbeRequest
 from rootward.events.repairs import Stage
 from rootward.events.runbooks import Prepared
@@ -102,3 +103,7 @@ class Tick:
 
 class Sent:
     """All audit entries so far are durable."""
+
+
+def has_changed(ref: Ref) -> Declined:
+    return Declined(Stage.STALE, f"{ref} has changed since the plan was made")

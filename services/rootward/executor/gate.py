@@ -9,7 +9,7 @@ from rootward.analysis.cluster.fields import differing
 from rootward.events.actions import RunAction
 from rootward.events.objects import Ref
 from rootward.events.repairs import Health, ServiceHealth, WorkloadHealth
-from rootward.executor.baselines import is_traced, oldest_ns
+from rootward.executor.baselines import is_traced, needs_cluster, oldest_ns
 from rootward.executor.policy import Rules
 from rootward.executor.standing import (
     Past,
@@ -86,7 +86,7 @@ def judge(run: PlanRun, health: Health, rules: Rules) -> Verdict:
     step, repair = run.stack[-1], rules.repair
     if signal := _critical(run, health, rules):
         return Verdict(Call.HARMFUL, signal)
-    seconds = _watched_s(step, health, rules)
+    seconds = _watched_s(run, health, rules)
     if seconds <= 0:
         return Verdict(Call.WAIT)
     is_last = len(run.stack) == len(run.plan.steps)
@@ -123,12 +123,13 @@ def _benefit(
     return Verdict(Call.COMMIT, "; ".join(unwell), found.before, found.after, not unwell)
 
 
-def _watched_s(step: Applied, health: Health, rules: Rules) -> float:
-    if not step.settled_ns or 0 < health.cluster_ns < step.settled_ns:
+def _watched_s(run: PlanRun, health: Health, rules: Rules) -> float:
+    step, cluster_ns = run.stack[-1], health.cluster_ns if needs_cluster(run.plan, health) else 0
+    if not step.settled_ns or 0 < cluster_ns < step.settled_ns:
         return 0
     if is_traced(health) or is_traced(step.baseline.health):
         return (health.through_ns - _watched_from_ns(step, health, rules)) / SECOND
-    return ((health.cluster_ns or health.time_ns) - step.settled_ns) / SECOND
+    return ((cluster_ns or health.time_ns) - step.settled_ns) / SECOND
 
 
 def _watched_from_ns(step: Applied, health: Health, rules: Rules) -> int:

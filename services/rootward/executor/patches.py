@@ -16,7 +16,9 @@ _POWER = re.compile(
 # These allow something unless they are false.
 _SWITCH = re.compile(r".*/(?:allowPrivilegeEscalation|automountServiceAccountToken)$")
 # These forbid something while they are true.
-_GUARD = re.compile(r".*/securityContext/(?:runAsNonRoot|readOnlyRootFilesystem)$")
+_GUARD = re.compile(
+    r".*/(?:securityContext/(?:runAsNonRoot|readOnlyRootFilesystem)|volumeMounts/[^/]+/readOnly)$"
+)
 _USER = re.compile(r".*/securityContext/(?:runAsUser|runAsGroup)$")
 _CONFINEMENT = re.compile(r".*/securityContext/(?!fsGroup)|/spec/template/spec/hostUsers$")
 
@@ -54,6 +56,8 @@ def _grants(path: str, patch: Patch) -> bool:
     if path in (f"{POD}/serviceAccountName", f"{POD}/serviceAccount"):
         # What an account may do cannot be seen from here. One of the workload's name is its own.
         return new not in (None, "default", patch.object.name)
+    if patch.object.kind == "Ingress" and not patch.uid:  # it may have been deleted to close a door
+        return True
     if path == "/spec/type":
         return new in ("NodePort", "LoadBalancer", "ExternalName")
     if _POWER.match(path):
@@ -64,6 +68,6 @@ def _grants(path: str, patch: Patch) -> bool:
         return old is True
     if _USER.match(path):
         return not new
-    if "/securityContext/capabilities/drop/" in path:
+    if "/securityContext/capabilities/drop/" in path or "/loadBalancerSourceRanges/" in path:
         return old is not None
     return bool(_CONFINEMENT.match(path)) and (old, new) != (None, None)

@@ -140,7 +140,11 @@ class ExecutorHead:
 
 @dataclass(frozen=True)
 class State:
-    """Runs and their health by `key_of`. `started_ns` is when this instance took over."""
+    """Runs and their health by `key_of`.
+
+    `started_ns` is when this instance took over, or came back from a slow call: until then it
+    heard no health.
+    """
 
     head: ExecutorHead = field(default_factory=ExecutorHead)
     runs: dict[str, PlanRun] = field(default_factory=dict)

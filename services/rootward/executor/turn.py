@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rootward.analysis.cluster import owners
 from rootward.events.actions import RunAction
 from rootward.events.objects import AnyObject
 from rootward.events.probes import Asker, KubeRead, KubeVerb, ProbeRequest, Tool
 from rootward.events.repairs import AuditEntry, Health, Stage
-from rootward.executor import owners, wording
+from rootward.executor import wording
 from rootward.executor.effects import Effect
 from rootward.executor.policy import Rules, objects_of
 from rootward.executor.state import Ending, Phase, PlanRun, State

@@ -66,7 +66,7 @@ CALL_KEYS = STATUS_KEYS | {*_PEER_SERVICE, *_SYSTEM, *_SYSTEM_NAME, *_HOST, *_PO
 CALLING_KINDS = frozenset({SpanKind.CLIENT.value, SpanKind.PRODUCER.value})
 EXCEPTION_KEYS = frozenset({"exception.type", "exception.message", "exception.stacktrace"})
 
-_KINDS = {kind.name: kind.value for kind in SpanKind}
+SPAN_KINDS = {kind.name: kind.value for kind in SpanKind}
 _OK, _ERROR = SpanStatus.OK.value, SpanStatus.ERROR.value
 
 
@@ -143,7 +143,7 @@ def subject_of(point: Attributes, sender: Entity, instrumented: bool) -> Entity:
 
 
 def kind_named(name: str) -> int:
-    return _KINDS.get(name.upper().removeprefix("SPAN_KIND_"), 0)
+    return SPAN_KINDS.get(name.upper().removeprefix("SPAN_KIND_"), 0)
 
 
 def exception_line(attributes: Attributes) -> str:
@@ -228,7 +228,7 @@ def _peer(attributes: Attributes) -> str:
         which = host if not name or (name.isdigit() and host) else name
         return f"{system}/{which}" if which else system
     if not host:
-        url = attributes.get("url.full") or attributes.get("http.url") or ""
+        url = next(filter(None, map(attributes.get, _URL)), "")
         authority = _AUTHORITY.match(url)
         return authority[1][:MAX_NAME] if authority else ""
     port = first(attributes, _PORT)

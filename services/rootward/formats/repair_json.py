@@ -3,11 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from rootward.events.incidents import Incident, Repair
+from rootward.events.incidents import PROPOSED, Incident, Repair
 from rootward.events.repairs import AuditEntry, Stage
 from rootward.times import iso
-
-PROPOSED = "proposed"  # the executor has yet to say anything of it
 
 _UNFINISHED = {PROPOSED, *(stage for stage in Stage if stage.is_passing)}
 

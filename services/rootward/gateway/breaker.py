@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from threading import Lock
 
 from rootward.errors import Unavailable
-from rootward.gateway.intake import Publish
+from rootward.events.handler import Publish
 
 
 class Breaker:

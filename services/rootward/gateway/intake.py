@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from rootward.errors import BadInput
 from rootward.events.alerts import Alert
+from rootward.events.handler import Publish
 from rootward.events.telemetry import LIVE, Batch
 from rootward.formats import alerts, otlp, zipkin
 from rootward.formats.decoded import Decoded
@@ -19,8 +20,6 @@ from rootward.gateway.replies import accepted, explain, otlp_reply
 from rootward.settings.model import GatewaySettings
 from rootward.web.access import needs_signature
 from rootward.web.errors import PROTOBUF, UnsupportedMedia, media_type
-
-Publish = Callable[[Sequence[object]], None]
 
 _ACCEPTED = Counter(
     "rootward_gateway_accepted", "Spans, records, points and alerts made durable.", ["route"]

@@ -10,9 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from rootward.errors import RootwardError, Unavailable
+from rootward.events.handler import Publish
 from rootward.gateway.bodies import Lane
 from rootward.gateway.breaker import Breaker
-from rootward.gateway.intake import Intake, Publish
+from rootward.gateway.intake import Intake
 from rootward.settings.model import Settings
 from rootward.web.access import Access, allow
 

@@ -8,7 +8,9 @@ from rootward.events.incidents import Cause, Evidence, FieldChange, Flaw, Incide
 
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069]")
 _NAME, _SENTENCE, _PARAGRAPH = 100, 250, 400
-_EVIDENCE, _AFFECTED, _STEPS, _CHANGES = 2, 8, 3, 2
+_EVIDENCE, _AFFECTED = 2, 8
+CHANGES_TOLD = 3
+_STEPS = _CHANGES = CHANGES_TOLD + 1  # so that a message can tell that there are more
 
 
 def safe(text: str, characters: int = _NAME) -> str:

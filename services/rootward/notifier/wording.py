@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rootward.events.incidents import EntityKind, Incident, Repair, Status
+from rootward.events.actions import ActionKind
+from rootward.events.incidents import Incident, Repair, RepairStep, Status
+from rootward.notifier.abridging import CHANGES_TOLD
 from rootward.notifier.state import Moment, News, Notice
+from rootward.texts import entity_name
 from rootward.times import SECOND, to_datetime
 
 _DIGEST_LINES = 10
@@ -96,12 +99,23 @@ def _what_next(news: News) -> Iterator[str]:
 
 
 def _changes(repair: Repair) -> Iterator[str]:
-    changes = [(step.object, change) for step in repair.steps for change in step.diff]
-    for changed, one in changes[:3]:
-        before, after = ("unset" if it is None else it for it in (one.before, one.after))
-        yield f"Changes {changed}: {one.field} from {before} to {after}"
+    lines = [line for step in repair.steps for line in _step_lines(step)]
+    yield from lines[:CHANGES_TOLD]
+    if lines[CHANGES_TOLD:]:
+        yield "It changes more than this: read the whole diff before you approve."
     if not all(step.reversible for step in repair.steps):
         yield "This repair cannot be undone."
+
+
+def _step_lines(step: RepairStep) -> Iterator[str]:
+    if step.action == ActionKind.RUNBOOK:  # its diff lists its calls
+        yield from (f"Runs {step.object}: {one.after}" for one in step.diff if one.field == "do")
+        return
+    for one in step.diff:
+        before, after = ("unset" if it is None else it for it in (one.before, one.after))
+        yield f"Changes {step.object}: {one.field} from {before} to {after}"
+    if not step.diff:
+        yield f"Does a {step.action.replace('_', ' ')} of {step.object}"
 
 
 def _why(incident: Incident) -> Iterator[str]:
@@ -112,8 +126,7 @@ def _why(incident: Incident) -> Iterator[str]:
         yield "No cause has been found yet."
     for cause in incident.causes:
         entity = cause.entity
-        name = "/".join(filter(None, (entity.namespace, entity.name)))
-        name = name if entity.kind is EntityKind.SERVICE else f"{entity.kind} {name}"
+        name = entity_name(entity.kind, entity.namespace, entity.name)
         yield f"Likely cause: {name}, {cause.kind} (confidence {cause.confidence:.0%})"
         if not is_over:
             yield from (f"From {one.source}: {one.text}" for one in cause.evidence)

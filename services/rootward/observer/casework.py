@@ -77,9 +77,10 @@ class Casework:
         into.signals |= case.signals
         into.alerts |= case.alerts
         into.findings = into.findings + [one for one in case.findings if one not in into.findings]
-        into.work.is_stuck |= case.work.is_stuck
+        into.work.take_over(case.work)
         asked = into.incident.questions | case.incident.questions
-        into.incident = replace(into.incident, questions=asked)
+        escalation = into.incident.escalation or case.incident.escalation * into.work.given_up
+        into.incident = replace(into.incident, questions=asked, escalation=escalation)
         case.signals, case.alerts = {}, {}
         case.incident = replace(case.incident, merged_into=into.incident.id)
         self.resolve(case, f"it has the same cause as {into.incident.id}")

@@ -10,9 +10,9 @@ from prometheus_client import Counter
 
 from rootward.adapters.store import Store
 from rootward.errors import BadInput, RootwardError
-from rootward.events.probes import Outcome, ProbeRequest, ProbeResult, StepResult, Tool
+from rootward.events.probes import MAX_STEPS, Outcome, ProbeRequest, ProbeResult, StepResult, Tool
 from rootward.events.telemetry import LIVE
-from rootward.probe.results import MAX_STEPS, fitting_one_message, result_of, without_result
+from rootward.probe.results import fitting_one_message, result_of, without_result
 from rootward.probe.stored import Stored
 from rootward.probe.tools import Tools, Work, title_of
 from rootward.settings.model import Settings

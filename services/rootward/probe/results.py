@@ -13,17 +13,15 @@ from rootward.analysis.compression.probes import compress_result
 from rootward.analysis.compression.tokens import estimate
 from rootward.analysis.compression.wording import plain
 from rootward.analysis.redaction import redact
-from rootward.events.probes import Outcome, StepResult
+from rootward.events.probes import MAX_TOKENS, Outcome, StepResult
 from rootward.probe.quotes import line_of, quotes_of
 from rootward.probe.reading import Reading, cut
 from rootward.settings.model import Settings
 
 PARTIAL = "Partial: absence proves nothing."
-# With 32 steps and four bytes a character, raw text takes half a message, and objects a third.
-MAX_STEPS = 32
+# At four bytes a character, the raw text of MAX_STEPS takes half a message, and objects a third.
 _MAX_RAW = 2**16
 _OBJECT_BYTES = MAX_MESSAGE_BYTES // 3
-_MAX_TOKENS = 8192
 _SHORTEST_LINE_TOKENS = 16
 _MAX_REASON = 600
 _MAX_TITLE = 200
@@ -34,7 +32,7 @@ def without_result(outcome: Outcome, title: str, reason: str, status: int = 0) -
 
 
 def result_of(title: str, reading: Reading, max_tokens: int, settings: Settings) -> StepResult:
-    budget = min(max(max_tokens, MIN_TOKENS), _MAX_TOKENS)
+    budget = min(max(max_tokens, MIN_TOKENS), MAX_TOKENS)
     safe = cache(redact)  # logs repeat themselves
     logs = [entry._replace(body=safe(entry.body)) for entry in reading.logs]
     lines = list(map(line_of, logs)) or [redact("\n".join(reading.lines))]

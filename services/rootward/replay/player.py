@@ -1,21 +1,20 @@
 """Sends a recording's steps, at its own pace or faster."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from rootward.errors import RootwardError, Unavailable
+from rootward.events.handler import Publish
 from rootward.events.telemetry import Watermark
 from rootward.replay.recording import SOURCE, Recording, Step
 from rootward.times import SECOND
-
-Send = Callable[[Sequence[object]], None]
 
 _PATIENCE_S = 120.0  # with a receiver that has taken something, and is now behind or restarting
 _HEARTBEAT_S = 60.0
 
 
-def play(recording: Recording, stream: str, send: Send, speed: float | None) -> Iterator[Step]:
+def play(recording: Recording, stream: str, send: Publish, speed: float | None) -> Iterator[Step]:
     """Yields each step once it is durable. `speed` is how many times faster than real time."""
     began = time.monotonic()
     sent_ns: int | None = None
@@ -38,7 +37,7 @@ def play(recording: Recording, stream: str, send: Send, speed: float | None) -> 
         raise
 
 
-def _insist(send: Send, events: Sequence[object], patience_s: float) -> None:
+def _insist(send: Publish, events: Sequence[object], patience_s: float) -> None:
     deadline = time.monotonic() + patience_s
     while True:
         try:

@@ -29,7 +29,7 @@ _MAX_FILES_NAMED = 20
 _MAX_SERVICES = 10_000
 # For a cluster whose files give no time at all: the start of 2001, after any undated line.
 SOME_MOMENT_NS = 978_307_200 * SECOND
-_MOVED = "has lines without a date, which were put just before the time of the cluster's state"
+_MOVED = "has lines without a date, which were put just before the end of what has one"
 
 Event = ClusterUpdate | Alert | Batch | Watermark
 
@@ -136,8 +136,8 @@ class Recording:
     def _settle_times(self) -> None:
         if self._undated_span:
             first, last = self._undated_span
-            if self.cluster:
-                self._undated_shift_ns = max(self.cluster.time_ns - last, -first)
+            if end_ns := self.cluster.time_ns if self.cluster else self.last_ns:
+                self._undated_shift_ns = max(end_ns - last, -first)
                 for file in self.files:
                     file.notes = tuple(_MOVED if str(SOME_DAY) in n else n for n in file.notes)
             self.first_ns = min(self.first_ns, first + self._undated_shift_ns)

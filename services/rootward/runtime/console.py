@@ -9,6 +9,7 @@ from rootward.adapters.bus import Bus
 from rootward.adapters.store import Store
 from rootward.console import routes as api
 from rootward.console.pages import routes as pages
+from rootward.console.readings import Readings
 from rootward.settings.model import Settings
 
 
@@ -20,7 +21,5 @@ def console_routers(
     has_gateway: bool,
     now_ns: Callable[[], int] = time.time_ns,
 ) -> list[APIRouter]:
-    return [
-        api.router(store, bus, settings, now_ns, key),
-        pages.router(store, bus, settings, has_gateway, now_ns),
-    ]
+    readings = Readings(store, bus, settings, now_ns)
+    return [api.router(readings, key), pages.router(readings, has_gateway)]

@@ -2,17 +2,17 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
 from rootward.adapters.bus import Bus, Delivery
+from rootward.adapters.dead_letters import dead_letter
 from rootward.adapters.publisher import decoder_for
 from rootward.adapters.store import Store
 from rootward.events.codec import Undecodable
+from rootward.events.handler import Publish
 from rootward.events.inquiries import Advice, Consultation
-from rootward.events.plumbing import DeadLetter
 from rootward.events.probes import ProbeResult
 from rootward.events.topics import Topic
 from rootward.runtime.lifetime import Lifetime
@@ -42,9 +42,7 @@ def add_consultant(
     process.add_thread(_GROUP, partial(_consult, desk, bus, publish, lifetime))
 
 
-def _consult(
-    desk: "Desk", bus: Bus, publish: Callable[[Sequence[object]], None], lifetime: Lifetime
-) -> None:
+def _consult(desk: "Desk", bus: Bus, publish: Publish, lifetime: Lifetime) -> None:
     """The topic has one partition, so of several replicas only the one that holds it works."""
     persist, topic = lifetime.persist, Topic.CONSULTATIONS
     decoder = decoder_for((Consultation, ProbeResult, Advice), bus)
@@ -55,10 +53,7 @@ def _consult(
         try:
             desk.receive(decoder.decode(delivery.payload), delivery.offset)
         except Undecodable as error:
-            where = _GROUP, topic.value, delivery.partition, delivery.offset
-            letter = DeadLetter(*where, str(error)[:2000], time.time_ns(), delivery.payload)
-            log.error("dead letter %s: %s", letter.id, letter.reason)
-            publish([letter])
+            publish([dead_letter(_GROUP, topic, delivery, error, time.time_ns())])
 
     def let_go(_partition: int) -> None:
         nonlocal read_to

@@ -19,7 +19,6 @@ from rootward.executor.work import Worker
 from rootward.runtime.keys import approval_key
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.process import Process
-from rootward.runtime.worker import DEAD_LETTERS
 from rootward.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -41,8 +40,7 @@ def add_executor(
     worker = Worker(writer, RunbookActions(repair.actions), time.time_ns)
 
     def new_driver() -> Driver:
-        count, instance = DEAD_LETTERS.labels(NAME).inc, secrets.token_hex(4)
-        return Driver(rules, bus, worker, time.time_ns, lifetime.persist, instance, count)
+        return Driver(rules, bus, worker, time.time_ns, lifetime.persist, secrets.token_hex(4))
 
     process.add_thread(NAME, partial(execute, new_driver, bus, lifetime))
 

@@ -20,6 +20,7 @@ from aiokafka.errors import IllegalStateError  # type: ignore[import-untyped]
 from rootward.adapters.bus import Delivery
 from rootward.adapters.kafka import KafkaBus
 from rootward.adapters.kafka_config import BROKER_MESSAGE_BYTES, topic_name
+from rootward.adapters.kafka_survey import bootstrap_addresses
 from rootward.errors import RootwardError, Unavailable
 from rootward.runtime.checkpoints import Save
 from rootward.runtime.lifetime import Lifetime, Stopped
@@ -135,7 +136,7 @@ class FaustService:
         assert service.state_topic
         app: Any = faust.App(
             f"{kafka.prefix}.{service.name}",
-            broker=[f"kafka://{one.strip()}" for one in kafka.bootstrap_servers.split(",")],
+            broker=[f"kafka://{one}" for one in bootstrap_addresses(kafka)],
             broker_credentials=credentials(kafka),
             broker_session_timeout=kafka.session_timeout_s,
             broker_heartbeat_interval=kafka.session_timeout_s / 6,

@@ -11,12 +11,11 @@ from rootward.adapters.publisher import Publisher
 from rootward.adapters.statuses import read_statuses
 from rootward.errors import Unavailable
 from rootward.events.alerts import Alert
+from rootward.events.handler import Publish
 from rootward.events.status import Source
 from rootward.events.telemetry import LIVE, Batch, Logs, Metrics, Spans
 from rootward.runtime.lifetime import Lifetime
 from rootward.times import SECOND, nanoseconds
-
-Publish = Callable[[Sequence[object]], None]
 
 _LOOK_S = 1.0
 _AGAIN_NS, _UNCHANGED_NS = 5 * SECOND, 3600 * SECOND

@@ -1,7 +1,7 @@
 """Runs the narrator on a thread and in a consumer group of its own, so nothing waits for it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from rootward.adapters.publisher import Publisher, decoder_for
 from rootward.adapters.store import Store
 from rootward.errors import Unavailable
 from rootward.events.codec import Undecodable
+from rootward.events.handler import Publish
 from rootward.events.incidents import Incident
 from rootward.events.topics import Topic
 from rootward.runtime.lifetime import Lifetime, Stopped
@@ -41,7 +42,7 @@ def add_narrator(
 
 def model_and_publisher(
     settings: Settings, bus: Bus, store: Store, lifetime: Lifetime
-) -> tuple["Model", Callable[[Sequence[object]], None]]:
+) -> tuple["Model", Publish]:
     """The model's ledger is in the store. The publisher waits for the bus until it is stopped."""
     from rootward.adapters.llm import Model
 

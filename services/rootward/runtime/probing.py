@@ -9,10 +9,10 @@ from contextlib import closing
 from functools import partial
 
 from rootward.adapters.bus import Bus, Delivery, Subscription
+from rootward.adapters.dead_letters import dead_letter
 from rootward.adapters.publisher import Publisher, decoder_for
 from rootward.adapters.store import Store
 from rootward.errors import BadInput
-from rootward.events.plumbing import DeadLetter
 from rootward.events.probes import Asker, ProbeRequest, ProbeResult
 from rootward.events.topics import Topic
 from rootward.probe.prober import Prober
@@ -97,10 +97,7 @@ class Probing:
                 self._lifetime.persist(partial(subscription.commit, partition, next_offset))
 
     def _dead_letter(self, delivery: Delivery, error: BadInput) -> None:
-        where = _GROUP, Topic.PROBES.value, delivery.partition, delivery.offset
-        letter = DeadLetter(*where, str(error), time.time_ns(), delivery.payload)
-        log.error("dead letter %s: %s", letter.id, error)
-        self._publish(letter)
+        self._publish(dead_letter(_GROUP, Topic.PROBES, delivery, error, time.time_ns()))
 
     def _publish(self, event: object) -> None:
         self._lifetime.persist(partial(self._publisher.publish, [event]))

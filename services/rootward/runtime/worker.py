@@ -8,10 +8,11 @@ from contextlib import suppress
 from prometheus_client import Counter
 
 from rootward.adapters.bus import Bus, Delivery, Message
+from rootward.adapters.dead_letters import dead_letter
 from rootward.adapters.publisher import Publisher, decoder_for
-from rootward.errors import IncompatibleData, RootwardError, Unavailable
+from rootward.errors import IncompatibleData, Unavailable
 from rootward.events.codec import Undecodable
-from rootward.events.plumbing import Checkpoint, DeadLetter
+from rootward.events.plumbing import Checkpoint
 from rootward.runtime.checkpoints import Checkpoints, Save
 from rootward.runtime.milestones import Milestones
 from rootward.runtime.services import Service
@@ -20,9 +21,6 @@ from rootward.settings.model import Settings
 log = logging.getLogger(__name__)
 
 _HANDLED = Counter("rootward_events_handled", "Events that a service has handled.", ["service"])
-DEAD_LETTERS = Counter(
-    "rootward_dead_letters", "Events that a service could not handle.", ["service"]
-)
 _LEFT_OUT = Counter("rootward_left_out", "What a service did not count.", ["service", "what"])
 
 
@@ -81,12 +79,8 @@ class Worker:
         return messages
 
     def _dead_letter(self, delivery: Delivery, error: Exception) -> list[Message]:
-        service, expected = self._service, isinstance(error, RootwardError)
-        reason = (str(error) if expected else repr(error))[:2000]
-        where = service.name, service.topic.value, self._partition, delivery.offset
-        letter = DeadLetter(*where, reason, time.time_ns(), delivery.payload)
-        log.error("dead letter %s: %s", letter.id, reason, exc_info=None if expected else error)
-        DEAD_LETTERS.labels(service.name).inc()
+        service = self._service
+        letter = dead_letter(service.name, service.topic, delivery, error, time.time_ns())
         return self._publisher.messages([letter])
 
     def checkpoint(self, now: bool = False) -> Save | None:

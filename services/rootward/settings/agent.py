@@ -6,8 +6,6 @@ from pydantic import Field, NonNegativeFloat
 
 from rootward.settings.section import Section
 
-Weight = NonNegativeFloat
-
 
 class AgentSettings(Section):
     complexity_threshold: float = Field(
@@ -19,7 +17,7 @@ class AgentSettings(Section):
     untried_bonus: float = Field(
         default=0.3, ge=0, description="Eq. 2: added for a kind of probe not yet tried."
     )
-    cost_weights: tuple[Weight, Weight, Weight] = Field(
+    cost_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = Field(
         default=(0.3, 0.1, 0.6), description="Eq. 1: weights of a plan's time, cost and risk."
     )
     min_confidence: float = Field(

@@ -4,8 +4,6 @@ from pydantic import Field, NonNegativeFloat
 
 from rootward.settings.section import Section
 
-Weight = NonNegativeFloat
-
 
 class GraphRcaSettings(Section):
     current_window: int = Field(
@@ -23,9 +21,11 @@ class GraphRcaSettings(Section):
     unknown_penalty: float = Field(default=0.2, ge=0, description="...the third term is this.")
     max_depth: int = Field(default=5, ge=0, description="Most calls that the walk climbs.")
     max_paths: int = Field(default=200, ge=1, description="Most paths that the walk follows.")
-    score_weights: tuple[Weight, Weight, Weight, Weight] = Field(
-        default=(0.35, 0.35, 0.15, 0.10),
-        description="Eq. 4: weights of errors, latency, peak alert and volume.",
+    score_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (
+        Field(
+            default=(0.35, 0.35, 0.15, 0.10),
+            description="Eq. 4: weights of errors, latency, peak alert and volume.",
+        )
     )
     score_error_gain: float = Field(default=3, ge=0, description="Eq. 4: times the error rate.")
     depth_boost: float = Field(default=0.03, ge=0, description="Eq. 4: added for each level...")
@@ -41,7 +41,7 @@ class GraphRcaSettings(Section):
     correlation_lag: int = Field(
         default=5, ge=1, le=100, description="Longest lag of the cross-correlation, in windows."
     )
-    fusion_weights: tuple[Weight, Weight, Weight] = Field(
+    fusion_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = Field(
         default=(0.50, 0.25, 0.25),
         description="Eq. 5: weights of confidence, temporal priority and causal strength.",
     )

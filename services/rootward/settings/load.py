@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from rootward.errors import BadInput
-from rootward.settings.model import Section, Settings
+from rootward.settings.model import Settings
+from rootward.settings.section import Section
 
 FILE_VARIABLE = "ROOTWARD_CONFIG"
 _DEFAULT_FILE = Path("rootward.toml")

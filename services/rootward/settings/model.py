@@ -11,7 +11,7 @@ from rootward.settings.graphrca import GraphRcaSettings
 from rootward.settings.notify import NotifySettings
 from rootward.settings.probe import ProbeSettings
 from rootward.settings.repair import RepairSettings
-from rootward.settings.section import Section as Section
+from rootward.settings.section import Section
 
 MEBIBYTE = 2**20
 MetricRole = Literal[

@@ -1,4 +1,4 @@
-"""How incidents are investigated, and how far Rootward may go in repairing them."""
+"""How far Rootward may go in repairing, and how a repair is judged."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,8 +6,6 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, SecretStr
 
 from rootward.settings.section import Section
-
-Weight = NonNegativeFloat
 
 
 class Slo(Section):
@@ -56,7 +54,7 @@ class RepairSettings(Section):
         default={}, description="By service; otherwise its baseline error rate and p95."
     )
     rounds: int = Field(default=3, ge=1, description="Most plans tried for one incident.")
-    health_weights: tuple[Weight, Weight, Weight] = Field(
+    health_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = Field(
         default=(0.40, 0.35, 0.25),
         description="Eq. 6: weights of firing alerts, services in breach and workloads short.",
     )

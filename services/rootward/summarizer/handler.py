@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rootward.analysis.frontier import EndedStreams
+from rootward.analysis.frontier import ABANDONED_AFTER_NS, FURTHEST_AHEAD_NS, EndedStreams
 from rootward.analysis.masking_bulk import BulkMasker
 from rootward.analysis.traces import Reach
 from rootward.events.handler import Handler
@@ -16,11 +16,7 @@ from rootward.settings.model import Settings
 from rootward.summarizer.buffer import Buffer
 from rootward.summarizer.intake import Intake
 from rootward.summarizer.tally import Closing, tally
-from rootward.times import HOUR, LATEST, SECOND, nanoseconds
-
-# Live data from further ahead than this has a wrong clock, and would sit in the buffer for good.
-_FURTHEST_AHEAD_NS = 120 * SECOND
-_ABANDONED_AFTER_NS = HOUR
+from rootward.times import LATEST, nanoseconds
 
 
 @dataclass
@@ -49,6 +45,7 @@ class Summarizer(Handler):
         self._partition, self._partitions = partition, partitions
         self._state = SummarizerState()
         self._buffers: defaultdict[str, Buffer] = defaultdict(Buffer)
+        self._first_heard_ns: dict[str, int] = {}  # by stream; refilled with the buffers
         self._masker = BulkMasker()
 
     def handle(self, event: object, offset: int) -> list[Summary]:
@@ -81,6 +78,7 @@ class Summarizer(Handler):
         if batch.stream in self._state.ended:
             return {"late_rows": len(batch.rows)}
         buffer = self._buffers[batch.stream]
+        self._first_heard_ns.setdefault(batch.stream, batch.received_ns)
         if batch.id in buffer:
             return {}
         if sum(one.size for one in self._buffers.values()) > self._windows.max_buffered_rows:
@@ -112,20 +110,22 @@ class Summarizer(Handler):
 
     def _end_abandoned(self, now_ns: int) -> list[Summary]:
         """A replay whose sender was killed never sends its final watermark."""
-        silent = [
-            stream
-            for stream, clock in self._state.clocks.items()
-            if stream != LIVE and clock.sources
-            if max(last.sent_ns for last in clock.sources.values()) < now_ns - _ABANDONED_AFTER_NS
-        ]
+
+        def heard_ns(stream: str) -> int:
+            sent = (last.sent_ns for last in self._state.clocks[stream].sources.values())
+            return max(sent, default=self._first_heard_ns.setdefault(stream, now_ns))
+
+        replays = [stream for stream in self._state.clocks if stream != LIVE]
+        silent = [stream for stream in replays if heard_ns(stream) < now_ns - ABANDONED_AFTER_NS]
         return [self._end(stream) for stream in silent]
 
     def _end(self, stream: str) -> Summary:
         clock = self._state.clocks[stream]
-        last_ns = max(last.time_ns for last in clock.sources.values())
+        last_ns = max((last.time_ns for last in clock.sources.values()), default=0)
         through_ns = max(last_ns + -last_ns % self._length_ns, clock.closed_ns)
         summary = self._close(stream, through_ns, final=True)
         del self._state.clocks[stream], self._buffers[stream]
+        self._first_heard_ns.pop(stream, None)
         self._state.ended.add(stream)
         return summary
 
@@ -146,6 +146,6 @@ class Summarizer(Handler):
 
 
 def _not_from_the_future(batch: Batch) -> Telemetry:
-    rows, latest_ns = batch.rows, batch.received_ns + _FURTHEST_AHEAD_NS
+    rows, latest_ns = batch.rows, batch.received_ns + FURTHEST_AHEAD_NS
     is_ahead = batch.stream == LIVE and len(rows) and rows.extent[1] > latest_ns
     return rows.take(rows.time_ns <= latest_ns) if is_ahead else rows

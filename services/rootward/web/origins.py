@@ -21,7 +21,7 @@ def is_from_own_page(headers: Headers) -> bool:
 
 
 def host_name(address: str) -> str:
-    return re.sub(r":\d*$", "", address).strip("[]").lower()
+    return re.sub(r"^(\[.*\]|[^:]*):\d*$", r"\1", address).strip("[]").lower()
 
 
 def is_known_host(headers: Headers, allowed: Collection[str]) -> bool:

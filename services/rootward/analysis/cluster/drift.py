@@ -17,6 +17,7 @@ from rootward.events.objects import AnyObject, Autoscaler, Ref
 from rootward.times import nanoseconds
 
 REPLICAS = "/spec/replicas"
+REVISION = "deployment.kubernetes.io/revision"
 # These come with a restart or a release, and change nothing in themselves.
 _INERT = re.compile(r"/spec/template/metadata/annotations/|/spec/revisionHistoryLimit$")
 _RELEASE = re.compile(r"/(?:containers|initContainers)/[^/]+/(?:image$|command/|args/)")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rootward.analysis.cluster.action_kinds import POD
 from rootward.analysis.cluster.fields import item
 from rootward.analysis.cluster.ledger import Tracked
 from rootward.analysis.cluster.reach import account_of, apps_under
@@ -57,7 +58,7 @@ def _workload(
                 Precedence.SECURITY,
                 f"{app.name} now {power.meaning}",
                 object=workload.ref,
-                path=f"/spec/template/spec/{power.path}",
+                path=f"{POD}/{power.path}",
                 found=power.found,
                 conflict=conflict,
                 advice=_ADVICE,

@@ -53,4 +53,6 @@ def _by_line(lines: list[str]) -> Iterator[Route]:
         filled = _PLACEHOLDER.sub(r"\2", line)
         for match in (match for wording in _UPSTREAM for match in wording.finditer(filled)):
             port = int(match["port"]) if match["port"] else None
-            yield Route(label, match["host"], port, placeholder[1] if placeholder else "")
+            # A variable for the port or the whole URL is not followed, and its default counts.
+            variable = placeholder[1] if placeholder and placeholder[2] == match["host"] else ""
+            yield Route(label, match["host"], port, variable)

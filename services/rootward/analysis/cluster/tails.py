@@ -14,7 +14,9 @@ _TROUBLE = re.compile(
     r"err|exception|fail|fatal|panic|denied|refused|emerg|crit|cannot|can't|could ?n[o']t|unable"
     r"|time[d ]*out|too many|exhaust|read.?only|not found|no such|unknown ?host|unreachable"
     r"|unavailable|in use|noauth|wrongpass|authori[sz]ed|forbidden|not permitted|out of memory"
-    r"|no (?:healthy|live) upstream|no route to|not (?:primary|master|known|enough)|slots are",
+    r"|no (?:healthy|live) upstream|no route to|not (?:primary|master|known|enough)|slots are"
+    r"|deadline.?exceeded|enotfound|eai_again|nxdomain|misbehaving|ehostunreach|eaddrinuse"
+    r"|bad_alloc|clients reached",
     re.IGNORECASE,
 )
 _LISTENING = re.compile(

@@ -69,6 +69,10 @@ class Wiring:
                     calls.append(Call(app, container, address, service, config.ref, key))
         return calls
 
+    def entity_behind(self, service: KubeService) -> Entity:
+        behind = self.behind[service.ref]
+        return behind[0].entity if behind else entity_of(service.ref)
+
     def calls_to(self, service: KubeService) -> list[Call]:
         """From workloads that are meant to run."""
         calls = self._calls_to.get(service.ref, ())

@@ -8,10 +8,9 @@ from rootward.analysis.compression.findings import MAX_VALUES, is_log, is_severe
 from rootward.analysis.compression.selection import Item
 from rootward.events.contexts import Finding, FindingKind, LeftOut, Place
 from rootward.events.telemetry import Level
+from rootward.texts import counted, spelled_out
 from rootward.times import to_datetime
 
-# Spelled out here, and not only where they are printed, since that costs tokens.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORD = re.compile(r"[^\W_]+")
 # Each digit costs a token, and a few are enough to know an id again.
 _LONG_ID = re.compile(
@@ -44,7 +43,7 @@ class Wording:
     def heading(self, records: int, series: int) -> str:
         shared = [min(names) for names in (self._services, self._files) if len(names) == 1]
         source = " ".join(name[-2 * _MAX_NAME :] for name in dict.fromkeys(shared) if name)
-        parts = [_counted(records, "record")] if records or not series else []
+        parts = [counted(records, "record")] if records or not series else []
         parts += [f"{series:,} series"] if series else []
         if self._span:
             first, last = self._span
@@ -130,10 +129,10 @@ class Wording:
 
 
 def closing(left_out: LeftOut, brief: bool = False) -> str:
-    findings = _counted(left_out.findings, "finding")
+    findings = counted(left_out.findings, "finding")
     if brief:
         return f"Left out: {findings}"
-    records = f", {_counted(left_out.records, 'record')}" if left_out.records else ""
+    records = f", {counted(left_out.records, 'record')}" if left_out.records else ""
     return f"Left out: {findings} ({left_out.severe or 'none'} severe){records}"
 
 
@@ -154,9 +153,6 @@ def _listed(label: str, values: list[str], limit: int, more: bool = False) -> st
     return f"{label} {', '.join(values[:limit])}{', ...' * more}" if values else ""
 
 
-def _counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
 def plain(text: str) -> str:
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], " ".join(text.split()))
+    """Spelled out here, and not only where it is printed, since that costs tokens."""
+    return spelled_out(" ".join(text.split()))

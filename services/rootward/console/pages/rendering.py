@@ -13,10 +13,11 @@ from rootward.console.pages import chart_layout, words
 from rootward.console.pages.map_layout import fault_path, lay_out
 from rootward.console.pages.timeline import changes_of, timeline
 from rootward.console.pages.words import Json
+from rootward.texts import counted
 
 _PACKAGE = "rootward.console.pages"
 _FILTERS = (
-    *(words.between, words.clock, words.counted, words.duration, words.entity, words.moment),
+    *(words.between, words.clock, counted, words.duration, words.entity, words.moment),
     *(words.quantity, words.segment, words.sentence, words.stage, words.status, words.verdict),
 )
 _FUNCTIONS = (changes_of, chart_layout.plot, fault_path, lay_out, timeline, words.link)

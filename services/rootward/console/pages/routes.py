@@ -1,22 +1,18 @@
 """The pages' routes. They only read: a page changes things through the API."""
 
-import time
-from collections.abc import Callable
 from pathlib import PurePath
 
 from fastapi import APIRouter, HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from rootward.adapters.bus import Bus
-from rootward.adapters.store import Store
-from rootward.console.graph_routes import current_graph
 from rootward.console.pages import log_pages, sign_in
 from rootward.console.pages.postmortem import postmortem
 from rootward.console.pages.reading import Reader
 from rootward.console.pages.rendering import static_files
 from rootward.console.pages.replies import HEADERS, page
 from rootward.console.pages.words import segment
+from rootward.console.readings import Readings
 from rootward.events.telemetry import LIVE
 from rootward.settings.model import Settings
 from rootward.times import iso
@@ -26,18 +22,12 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 _KEPT = {**HEADERS, "Cache-Control": "max-age=31536000, immutable"}
 
 
-def router(
-    store: Store,
-    bus: Bus,
-    settings: Settings,
-    has_gateway: bool,
-    now_ns: Callable[[], int] = time.time_ns,
-) -> APIRouter:
+def router(readings: Readings, has_gateway: bool) -> APIRouter:
     """Pass it straight to `create_app`, with `replies.refuse`."""
     routes = APIRouter(include_in_schema=False)
-    reader = Reader(store, bus, settings, now_ns)
+    reader, settings, now_ns = Reader(readings), readings.settings, readings.now_ns
     sign_in.add_to(routes, settings)
-    log_pages.add_to(routes, store, settings, now_ns)
+    log_pages.add_to(routes, readings.store, settings, now_ns)
 
     def show(request: Request, template: str, **values: object) -> Response:
         return page(request, template, now=iso(now_ns()), **values)
@@ -72,11 +62,7 @@ def router(
 
     @routes.get("/map")
     def service_map(request: Request, stream: str = "") -> Response:
-        graph = current_graph(store, stream or LIVE)
-        unresolved = reader.unresolved(stream or LIVE)
-        return show(
-            request, "map.html", graph=graph, incidents=unresolved, streams=reader.streams()
-        )
+        return show(request, "map.html", **reader.map(stream or LIVE))
 
     @routes.get("/status")
     def status_page(request: Request) -> Response:

@@ -22,23 +22,29 @@ def changes_of(incident: Json) -> list[Json]:
     Each has a `time` or None, a `title`, a `diff`, and whether it `is_cited`.
     """
     evidence = [one for cause in incident["causes"] for one in cause["evidence"] if one.get("diff")]
-    recorded = [
-        {
-            "time": one["time"],
-            "title": f"{_object(one['object'])} {one['action']}",
-            "diff": one["diff"],
-        }
-        for one in reversed(incident.get("changes", []))
-    ]
     cited = {
         one["text"]: {"time": one.get("since"), "title": _headline(one), "diff": one["diff"]}
         for one in evidence
     }.values()
-    times = {one["time"] for one in cited}
-    return [
-        *({**one, "is_cited": True} for one in cited),
-        *({**one, "is_cited": False} for one in recorded if one["time"] not in times),
+
+    def is_cited(change: Json) -> bool:
+        """By time alone, one `kubectl apply` would hide all else that it changed."""
+        named = f"{_object(change['object'])} "
+        return any(
+            one["time"] == change["time"] and one["title"].startswith(named) for one in cited
+        )
+
+    others = [
+        {
+            "time": one["time"],
+            "title": f"{_object(one['object'])} {one['action']}",
+            "diff": one["diff"],
+            "is_cited": False,
+        }
+        for one in reversed(incident.get("changes", []))
+        if not is_cited(one)
     ]
+    return [*({**one, "is_cited": True} for one in cited), *others]
 
 
 def _object(ref: Json) -> str:

@@ -1,14 +1,13 @@
 """Times, numbers and names as a page says them."""
 
-import re
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from rootward.texts import entity_name, spelled_out
+
 Json = dict[str, Any]
 
-# These would hide or reorder the text around them. Tabs and line breaks stay.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STATUSES = {"awaiting_approval": "needs approval", "escalated": "needs a person"}
 _STAGES = {
     "awaiting_approval": "needs approval",
@@ -25,7 +24,7 @@ _VERDICTS = {
 
 
 def visible(text: str) -> str:
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return spelled_out(text.replace("\r\n", "\n"), but="\t\n")
 
 
 def status(name: str) -> str:
@@ -41,8 +40,7 @@ def verdict(name: str) -> str:
 
 
 def entity(blamed: Json) -> str:
-    name = "/".join(filter(None, (blamed["namespace"], blamed["name"])))
-    return name if blamed["kind"] == "service" else f"{blamed['kind']} {name}"
+    return entity_name(blamed["kind"], blamed["namespace"], blamed["name"])
 
 
 def seconds(time: str) -> float:
@@ -84,10 +82,6 @@ def quantity(value: float, unit: str) -> str:
         power = min(4, max(0, int(abs(value)).bit_length() - 1) // 10)
         return f"{_number(value / 1024**power)} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
     return f"{_number(value)}/s" if unit == "1/s" else f"{_number(value)} {unit}".rstrip()
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def segment(name: str) -> str:

@@ -30,7 +30,6 @@ _GROUP = re.compile(
     r"|(?:networking|discovery|storage|events|coordination|rbac\.authorization)\.k8s\.io"
 )
 _KINDS_IN_LOWER_CASE = {kind.lower(): kind for kind in KINDS}
-_MAX_DEPTH = 100
 
 
 def looks_like_objects(head: str) -> bool:
@@ -106,7 +105,7 @@ def _add(item: Any, sighting: Sighting, where: str) -> Iterator[Rejection]:
         if not v.text(item, "metadata.generateName"):
             yield Rejection(where, f"is a {kind} without metadata.name")
     elif _is_too_deep(item):
-        yield Rejection(where, f"is nested more than {_MAX_DEPTH} levels deep")
+        yield Rejection(where, f"is nested more than {v.MAX_DEPTH} levels deep")
     elif not _is_observed(item):
         kept = ("kind", "metadata") if kind == "Secret" else item
         sighting.declared.append({key: item[key] for key in kept})
@@ -116,7 +115,7 @@ def _add(item: Any, sighting: Sighting, where: str) -> Iterator[Rejection]:
 
 def _is_too_deep(item: v.Json) -> bool:
     level: list[Any] = [item]
-    for _ in range(_MAX_DEPTH):
+    for _ in range(v.MAX_DEPTH):
         inner = (one.values() if isinstance(one, dict) else one for one in level)
         level = [one for values in inner for one in values if isinstance(one, dict | list)]
         if not level:

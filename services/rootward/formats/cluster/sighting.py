@@ -1,4 +1,4 @@
-"""What a file, or a part of one, tells of a cluster. `Bundle` puts these together."""
+"""What a file, or a part of one, tells of a cluster. `bundle` puts these together."""
 
 from dataclasses import dataclass, field
 

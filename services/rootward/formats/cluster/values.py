@@ -9,6 +9,7 @@ from rootward.formats.decoded import as_text
 from rootward.times import LATEST, SECOND
 
 Json = dict[str, Any]
+MAX_DEPTH = 100
 
 
 def at(document: Any, path: str) -> Any:

@@ -8,10 +8,10 @@ from textwrap import dedent
 import yaml
 
 from rootward.errors import BadInput
+from rootward.formats.cluster.values import MAX_DEPTH
 from rootward.formats.decoded import Rejection
 from rootward.formats.json_files import Document
 
-MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000  # values and their characters, that a file repeats through aliases
 _BORDER = re.compile(r"^(?:(?:---|\.\.\.)(?=\s|$)|apiVersion:)", re.MULTILINE)
 _TEMPLATE = re.compile(r"^[^#\n\"']*?\{\{", re.MULTILINE)
@@ -42,7 +42,7 @@ def yaml_documents(text: str) -> Iterator[Document | Rejection]:
             value = yaml.load(part, _Loader) if repeated else _loaded_in_batches(part)
         except BadInput as error:
             yield Rejection(f"line {line}", str(error))
-        except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
+        except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
             yield _broken(error, part, line)
         else:
             if value is not None:

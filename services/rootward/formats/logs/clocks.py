@@ -12,7 +12,17 @@ from rootward.formats.logs.stamps import (
     Spelling,
 )
 from rootward.formats.timestamps import MONTHS, WEEKDAYS, full_year, zone_of
-from rootward.times import DAY, HOUR, LATEST, MILLISECOND, SECOND, from_datetime, to_datetime
+from rootward.times import (
+    DAY,
+    EARLIEST_EPOCH,
+    HOUR,
+    LATEST,
+    MILLISECOND,
+    SECOND,
+    UNITS,
+    from_datetime,
+    to_datetime,
+)
 
 # For logs that name no day. It is the same on each run, and plainly not the real one.
 SOME_DAY = date(2000, 1, 1)
@@ -28,8 +38,8 @@ Clock = Callable[[str, str, str, str], int | None]
 
 def since_1970(number: float) -> int | None:
     """A count of seconds, or of any smaller unit, told by its size."""
-    for unit in (SECOND, MILLISECOND, 1000, 1):
-        if 10**8 * SECOND <= number * unit <= LATEST:
+    for unit in UNITS:
+        if EARLIEST_EPOCH <= number * unit <= LATEST:
             # A float is good for microseconds, and the rest is noise.
             whole = int(number)
             return whole * unit + round((number - whole) * unit / 1000) * 1000

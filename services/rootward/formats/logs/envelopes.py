@@ -30,6 +30,7 @@ class Wrapped(NamedTuple):
     service: str = ""
     pod: str = ""
     lines: int = 1
+    namespace: str = ""
 
 
 Opener = Callable[[str, Calendar], Wrapped | None]
@@ -41,12 +42,15 @@ def _docker(line: str, calendar: Calendar) -> Wrapped | None:
         return None
     time, stream = fields.get("time", ""), str(fields["stream"])
     about = fields.get("kubernetes")  # as log shippers add it
-    pod = writable(str(about.get("pod_name", ""))) if isinstance(about, dict) else ""
+    about = about if isinstance(about, dict) else {}
+    pod, namespace = (writable(str(about.get(key, ""))) for key in ("pod_name", "namespace_name"))
     # A shipper has joined the parts already.
     is_partial = not text.endswith("\n") and not pod
     header = writable(f"{time} {stream} ")
     text = writable(text if is_partial else text.rstrip("\r\n"))
-    return Wrapped(text, header, calendar.time_of(time), stream, is_partial, pod=pod)
+    return Wrapped(
+        text, header, calendar.time_of(time), stream, is_partial, pod=pod, namespace=namespace
+    )
 
 
 def _cri(line: str, calendar: Calendar) -> Wrapped | None:

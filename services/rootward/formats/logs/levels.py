@@ -1,7 +1,9 @@
 """The marks by which a header gives a level."""
 
+from functools import lru_cache
+
 from rootward.events.telemetry import Level
-from rootward.formats.log_text import LEVEL_WORDS
+from rootward.formats.log_text import LEVEL_WORDS, level_named
 
 # Too common in prose to be looked for in a message, but plain enough in a column of levels.
 WORDS = LEVEL_WORDS | {
@@ -40,6 +42,14 @@ def level_numbered(number: float) -> Level:
     if 0 <= number < 8:
         return _SYSLOG[int(number)]
     return Level(max(int(number) // 10 - 1, 1)) if 10 <= number < 70 else Level.UNKNOWN
+
+
+@lru_cache(maxsize=256)
+def level_of_field(text: str) -> Level:
+    """Of a field or a column of its own: a word, a letter or a number."""
+    if (digits := text.strip().removesuffix(".0")).isdecimal() and len(digits) <= 3:
+        return level_numbered(int(digits))
+    return level_marked(text.strip()) or level_named(text)
 
 
 def level_of_status(status: str) -> Level:

@@ -8,7 +8,7 @@ from rootward.formats.names import UNKNOWN_SERVICE, workload_of
 
 # Extensions, and what rotation adds: a number, a date, or a word.
 _SUFFIXES = re.compile(
-    r"(?:\.(?:log|txt|out|err|jsonl?|ndjson|gz|tgz|xz|bz2|zip|tar|old|\d{1,4})"
+    r"(?:\.(?:txt|out|err|jsonl?|ndjson|gz|tgz|xz|bz2|zip|tar|old|\d{1,4})"
     r"|[._-](?:previous|log|\d{4}-?\d\d-?\d\d(?:[T_-][\d:.-]{2,12}?)?))+$",
     re.IGNORECASE,
 )

@@ -71,7 +71,7 @@ def _opened(lines: Iterable[list[str]], opener: Opener, calendar: Calendar) -> I
                 record.service or outer.service,
                 record.trace,
                 record.span_id,
-                record.namespace,
+                outer.namespace or record.namespace,
                 outer.pod or record.pod,
             )
             for outer, record in zip(block, inner, strict=True)

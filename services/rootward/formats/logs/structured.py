@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from rootward.events.telemetry import Level
 from rootward.formats.logs.clocks import Calendar
-from rootward.formats.logs.levels import level_marked, level_numbered, level_of_status
+from rootward.formats.logs.levels import (
+    level_of_field,
+    level_of_status,
+)
 from rootward.formats.logs.lines import cleaned
 from rootward.formats.logs.record import Record
 from rootward.formats.names import span_number, trace_text
@@ -142,18 +144,11 @@ def _pairs(fields: dict[str, Any], keys: list[str]) -> list[str]:
     return pairs
 
 
-@lru_cache(maxsize=256)
-def _level(text: str) -> Level:
-    if (digits := text.removesuffix(".0")).isdecimal() and len(digits) <= 3:
-        return level_numbered(int(digits))
-    return level_marked(text.strip())
-
-
 def _record(fields: dict[str, Any], number: int, calendar: Calendar) -> Record | None:
     roles, header, rest = _plan(tuple(fields))
     text = {role: _text(fields[key]) for role, key in roles.items()}
     time_ns = calendar.time_of(fields[roles["time"]]) if "time" in roles else None
-    level = _level(text.get("level", ""))
+    level = level_of_field(text.get("level", ""))
     if time_ns is None and not level and "body" not in roles:
         return None
     if time_ns is not None and text.get("nanoseconds", "").isdecimal():

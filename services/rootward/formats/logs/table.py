@@ -15,13 +15,12 @@ from rootward.formats.names import workload_of
 from rootward.formats.reading import Reading
 from rootward.formats.tables.sheet import find_sheet
 from rootward.formats.text import TextFile
-from rootward.times import MILLISECOND, SECOND, from_datetime
+from rootward.times import DAY, MILLISECOND, from_datetime
 
 _SAMPLE_RECORDS = 200
 _CHUNK_ROWS = 10_000
 _CHUNK_CHARACTERS = 2**22
 _MADE_UP_START_NS = from_datetime(datetime.combine(SOME_DAY, time(), UTC))
-_DAY_NS = 86_400 * SECOND
 _MADE_UP_STEP_NS = 100 * MILLISECOND
 # "sshd" of "/usr/sbin/sshd" and of "sshd(pam_unix)".
 _PROGRAM = re.compile(r"(?:[^(]*/)?([^(/]*)")
@@ -55,7 +54,7 @@ def read_known_log(
 
 def is_undated(time_ns: int) -> bool:
     """Whether it lies in the year that is made up for lines without a date."""
-    return _MADE_UP_START_NS - _DAY_NS <= time_ns < _MADE_UP_START_NS + 365 * _DAY_NS
+    return _MADE_UP_START_NS - DAY <= time_ns < _MADE_UP_START_NS + 365 * DAY
 
 
 def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:

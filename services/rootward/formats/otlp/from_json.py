@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rootward.errors import BadInput
-from rootward.events.telemetry import Log, Logs, Metric, Metrics, Span, SpanKind, Spans
+from rootward.events.telemetry import Log, Logs, Metric, Metrics, Span, Spans
 from rootward.formats.conventions import (
     CALL_KEYS,
     EXCEPTION_KEYS,
+    SPAN_KINDS,
     Entity,
     entity_of,
     exception_line,
@@ -55,7 +56,6 @@ _LAYOUTS: dict[Signal, _Layout] = {
     ),
 }
 _SHAPES = ("gauge", "sum", "histogram", "exponentialHistogram", "summary")
-_KINDS = {kind.name: kind.value for kind in SpanKind}
 _SEVERITIES = {
     f"{name}{suffix}": 4 * group + step + 1
     for group, name in enumerate(["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"])
@@ -136,7 +136,7 @@ def _spans(document: dict[str, Any], decoded: Decoded) -> Iterator[Span]:
 
 
 def _span(span: dict[str, Any], entity: Entity) -> Span:
-    kind, status = enum(span.get("kind"), _KINDS), as_object(span.get("status"), "status")
+    kind, status = enum(span.get("kind"), SPAN_KINDS), as_object(span.get("status"), "status")
     failed = enum(status.get("code"), {"ERROR": STATUS_ERROR}) == STATUS_ERROR
     exception = ""
     for event in as_list(span.get("events"), "events"):
@@ -150,7 +150,7 @@ def _span(span: dict[str, Any], entity: Entity) -> Span:
         integer(span, "startTimeUnixNano"),
         integer(span, "endTimeUnixNano"),
         as_text(span.get("name")),
-        kind if kind in _KINDS.values() else 0,
+        kind if kind in SPAN_KINDS.values() else 0,
         attributes(span, CALL_KEYS),
         failed,
         as_text(status.get("message")) if failed else "",

@@ -15,6 +15,7 @@ from rootward.formats.conventions import (
     subject_of,
 )
 from rootward.formats.decoded import Malformed, checked_time
+from rootward.formats.logs.levels import level_of_field
 
 Signal = Literal["traces", "logs", "metrics"]
 
@@ -29,17 +30,6 @@ MAX_LABELS = 4096
 # Severity numbers come in fours: TRACE from 1, then DEBUG, INFO, WARN, ERROR and FATAL.
 _FOURS = (Level.DEBUG, Level.DEBUG, Level.INFO, Level.WARNING, Level.ERROR, Level.FATAL)
 _LEVEL_OF_NUMBER = {number: _FOURS[(number - 1) // 4] for number in range(1, 25)}
-_LEVEL_OF_WORD = {
-    word: level
-    for level, words in {
-        Level.DEBUG: "trace debug verbose fine finer finest",
-        Level.INFO: "info information informational notice",
-        Level.WARNING: "warn warning",
-        Level.ERROR: "err error severe",
-        Level.FATAL: "fatal crit critical panic alert emerg emergency",
-    }.items()
-    for word in words.split()
-}
 
 # Resource attributes without which the series of two senders would be taken for one.
 _PART_OF_INSTANCE = ("k8s.container.name", "container.name", "k8s.volume.name")
@@ -76,9 +66,7 @@ def log_of(
         line, stack = exception_line(attributes), attributes.get("exception.stacktrace", "")
         parts = (body, "" if line in body else line, "" if stack in body else stack)
         body = "\n".join(part for part in parts if part)
-    level = _LEVEL_OF_NUMBER.get(severity_number) or _LEVEL_OF_WORD.get(
-        severity_text.lower().rstrip("234"), Level.UNKNOWN
-    )
+    level = _LEVEL_OF_NUMBER.get(severity_number) or level_of_field(severity_text)
     service, namespace, instance, node = entity
     checked_time(time_ns)
     return Log(time_ns, service, body[:MAX_BODY], level, trace, span_id, namespace, instance, node)

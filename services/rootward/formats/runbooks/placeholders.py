@@ -47,7 +47,7 @@ def _is_run_as_code(before: list[str]) -> bool:
     """The plain cases only. What a program makes of its arguments cannot be known here."""
     programs = [bool(_INTERPRETER.fullmatch(PurePath(one).name)) for one in before]
     is_script = programs == [True]
-    return is_script or (any(programs[-2:-1]) and bool(_CODE_FOLLOWS.fullmatch(before[-1])))
+    return is_script or (any(programs[:-1]) and bool(_CODE_FOLLOWS.fullmatch(before[-1])))
 
 
 def names_in_json(body: Any) -> Iterator[str]:

@@ -14,12 +14,9 @@ from rootward.formats.tables.numbers import decimal_mark, is_gap, plain_number
 from rootward.formats.tables.sheet import Cells, Chunk, Sheet
 from rootward.formats.text import quoted
 from rootward.formats.timestamps import day_and_month, in_range, parse_date
-from rootward.times import LATEST, MILLISECOND, SECOND
+from rootward.times import EARLIEST_EPOCH, LATEST, SECOND, UNITS
 
 BAD = -1
-UNITS = (SECOND, MILLISECOND, 1000, 1)
-# March 1973. From then until 2200 a count since 1970 has a different size in each unit.
-_EARLIEST_EPOCH = 10**8 * SECOND
 _SPREADSHEET_DAYS = (36526, 73051)  # 2000 to 2100
 _ISO_LINES = re.compile(
     r"(?:(?:19[7-9]|2[01]\d)\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?Z?\n)*+", re.ASCII
@@ -73,7 +70,7 @@ class TimeColumn:
         )
         self._day_first: bool | None = None
         self._mark = "."
-        self._least = _EARLIEST_EPOCH
+        self._least = EARLIEST_EPOCH
         sample = [cell for cell in self.cells(sheet.sample) if not is_gap(cell)]
         counts = [cell for cell in sample if plain_number(cell, ".") or plain_number(cell, ",")]
         with_digits = sum(any(map(str.isdigit, cell)) for cell in sample)
@@ -92,7 +89,7 @@ class TimeColumn:
     def _settle_unit(self, cells: Cells, named: int | None) -> None:
         counts = [Decimal(plain_number(cell, self._mark) or 0) for cell in cells]
         typical = median_low([count for count in counts if count > 0] or [Decimal(0)])
-        fitting = [unit for unit in UNITS if _EARLIEST_EPOCH <= typical * unit <= LATEST]
+        fitting = [unit for unit in UNITS if EARLIEST_EPOCH <= typical * unit <= LATEST]
         if fitting:
             self.unit = fitting[0]
             return

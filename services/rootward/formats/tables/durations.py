@@ -7,11 +7,11 @@ from unicodedata import normalize
 import numpy as np
 
 from rootward.errors import BadInput
-from rootward.formats.tables.clocks import BAD, UNITS, Clock, Times, complaint, integers, one_by_one
+from rootward.formats.tables.clocks import BAD, Clock, Times, complaint, integers, one_by_one
 from rootward.formats.tables.header import TIME_UNITS
 from rootward.formats.tables.numbers import decimal_mark, floats, plain_number
 from rootward.formats.tables.sheet import Chunk, Sheet
-from rootward.times import LATEST, SECOND
+from rootward.times import LATEST, SECOND, UNITS
 
 _UNIT_NAMES = dict(zip(UNITS, ("", "milli", "micro", "nano"), strict=True))
 _UNIT_IN_CELL = re.compile(rf"(.*\d) ?({'|'.join(TIME_UNITS)})")

@@ -3,8 +3,9 @@
 from datetime import UTC, tzinfo
 
 from rootward.events.telemetry import Level, Logs
-from rootward.formats.log_text import level_in, level_named, uncoloured, unwrapped
+from rootward.formats.log_text import level_in, uncoloured, unwrapped
 from rootward.formats.logs.clocks import Calendar
+from rootward.formats.logs.levels import level_of_field
 from rootward.formats.logs.splitter import Splitter
 from rootward.formats.names import trace_text
 from rootward.formats.tables.clocks import Clock
@@ -38,7 +39,7 @@ class LogTable:
         named = (
             [Level.UNKNOWN] * len(chunk)
             if level is None
-            else each(level_named, chunk.columns[level])
+            else each(level_of_field, chunk.columns[level])
         )
         logs = Logs.from_columns(
             len(chunk),

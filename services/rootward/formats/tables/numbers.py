@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from rootward.analysis.cluster.quantities import amount
 from rootward.errors import BadInput
 from rootward.formats.tables.sheet import Cells, Sheet
 from rootward.formats.text import quoted
@@ -24,6 +25,11 @@ _PLAIN = {
     for mark in ".,"
 }
 _WITH_UNIT = re.compile(r"[-+\d.,]{1,40}\s?([mun\N{MICRO SIGN}]?s|m|[KMGT]i|[kKMGT]?i?B)")
+# Kubernetes writes 1 among 250m, and 1Gi among 900Mi.
+_ALSO = {
+    "m": re.compile(r"\d{1,9}"),
+    **dict.fromkeys(("Ki", "Mi", "Gi", "Ti"), re.compile(r"\d{1,12}[KMGT]i")),
+}
 
 
 def is_gap(cell: str) -> bool:
@@ -59,6 +65,9 @@ def without_unit(cell: str, unit: str) -> str:
     cell = cell.strip()
     if cell.endswith(unit):
         return cell.removesuffix(unit)
+    if (other := _ALSO.get(unit)) and other.fullmatch(cell):
+        millionths = (amount(cell) or 0) / (amount(f"1{unit}") or 1) * 1e6
+        return f"{millionths:.0f}e-6"  # which needs no decimal mark
     return cell if cell == "0" or is_gap(cell) else "?"
 
 

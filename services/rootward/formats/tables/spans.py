@@ -1,5 +1,6 @@
 """A table with a row for each span."""
 
+import re
 from datetime import tzinfo
 
 import numpy as np
@@ -24,7 +25,9 @@ _NEEDED = {
     "service or pod": NAMING_ROLES,
 }
 _KINDS = {spelling: kind for kind in SpanKind for spelling in (kind.name, str(kind.value))}
-_FAILURES = ("err", "fail", "fault", "timeout", "deadline", "unavailable", "internal", "exhausted")
+_FAILURE = re.compile(
+    r"(?<!no[_ ])(?<!no)err|fail|(?<!de)fault|timeout|deadline|unavailable|internal|exhausted"
+)
 _NO_ERROR = frozenset({"false", "f", "no", "n", "0", "0.0", "0,0", "ok"})
 
 
@@ -38,7 +41,7 @@ def _status_failed(cell: str) -> bool:
     code = text.replace(",", ".").partition(" ")[0].removesuffix(".0")
     if code.isascii() and code.isdigit() and len(code) <= 3:
         return 2 <= int(code) <= 16 or 500 <= int(code) <= 599
-    return any(word in text for word in _FAILURES)
+    return bool(_FAILURE.search(text))
 
 
 def _flag_failed(cell: str) -> bool:

@@ -17,7 +17,7 @@ _MOST = 3
 _LEAST_EVENTS = 2
 _STRONGEST_LOG, _STRONGEST_TRACE = 10.0, 20.0
 _ALWAYS_SLOW = 4.5  # less than names a kind: it may have been so all along
-_ABOUT_TIME = re.compile(r"slow|latenc|time[sd ]*out|timing out|duration|hang|lag|p9\d", re.I)
+_ABOUT_TIME = re.compile(r"slow|latenc|time[sd ]*out|timing out|duration|\bhang|\blag|p9\d", re.I)
 
 
 def clues_in(step: StepResult, case: Case, now_ns: int) -> Iterator[Signal]:

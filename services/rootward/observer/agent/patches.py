@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from rootward.analysis.cluster.action_kinds import KINDS, WORKLOADS, narrowest_action
 from rootward.analysis.cluster.diffs import shown
 from rootward.analysis.cluster.fields import differing
+from rootward.analysis.cluster.owners import owner_of
 from rootward.analysis.cluster.reach import apps_under
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.actions import (
@@ -26,8 +27,11 @@ from rootward.events.objects import MAX_VALUE, AnyObject, ConfigMap, Object, Ref
 def restoring(
     current: AnyObject | None, wanted: AnyObject | None, paths: list[str]
 ) -> list[Action]:
-    """Nothing is deleted, and nothing is put back from a version that is not known in full."""
-    if wanted is None or wanted.partial:
+    """Nothing is deleted, and nothing is put back from a version that is not known in full.
+
+    Nor is what a controller managed made again: the executor could not see whose it was.
+    """
+    if wanted is None or wanted.partial or (current is None and owner_of(wanted)):
         return []
     after = {path: wanted.fields[path] for path in paths if path in wanted.fields}
     before = {p: current.fields[p] for p in paths if p in current.fields} if current else {}
@@ -82,11 +86,10 @@ def taking_effect(steps: list[Action], cluster: Cluster) -> list[Action]:
     maps = [one for one in steps if kind_of(one) is ActionKind.RESTORE_CONFIG_MAP]
     rest = [one for one in steps if one not in maps]
     rolled = {subject_of(one) for one in rest if replaces_pods(one)}
-    patched = {subject_of(one) for one in rest}
     # Pods that wait for a missing one start by themselves.
     changed = (cluster.get(ConfigMap, one.object) for one in maps if isinstance(one, Patch))
     readers = {app: None for one in changed if one for app in apps_under(one, cluster)}
-    restarts = (restarting(app) for app in readers if str(app.ref) not in rolled | patched)
+    restarts = (restarting(app) for app in readers if str(app.ref) not in rolled)
     return [*maps, *rest, *(step for steps in restarts for step in steps)]
 
 

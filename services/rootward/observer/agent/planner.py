@@ -79,12 +79,13 @@ class Planner:
         names = [cause.entity.name for cause in case.incident.causes]
         names += [alert.service for alert in case.alerts.values() if alert.service]
         names += [callee for name in names for callee in sorted(self._graph.callees(name))]
+        known = case.work.tried, self._state.agency.experience, self._settings.agent
         return [
             Option(remedy.signature, remedy.title)
             for name in list(dict.fromkeys(names))[:_OPTIONS_FOR]
             if case.is_real
             for remedy in self._remedies(case, self._about(name, case), any_kind=True)
-            if remedy.signature not in case.work.tried
+            if choice.best_remedy([remedy], self._about(name, case), *known)  # else it is barred
         ]
 
     def attempt(self, case: Case, proposal: Proposal) -> tuple[Attempt, Repair]:

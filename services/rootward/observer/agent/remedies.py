@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from hashlib import blake2b
 
-from rootward.analysis.cluster.drift import REPLICAS, Basis, Departure, last_good
+from rootward.analysis.cluster.drift import REPLICAS, REVISION, Basis, Departure, last_good
 from rootward.analysis.cluster.ledger import Ledger
 from rootward.analysis.cluster.quantities import spelled
 from rootward.analysis.cluster.rules.stating import spec_path
@@ -23,7 +23,6 @@ _WEAR = ("resource.memory", "dependency.connections", "code.slow", "unknown")
 _NOT_BY_A_CHANGE = ("security.brute_force", "node.", "quota.")
 _BAD_RELEASE = re.compile(r"image|runtime\.crash|config\.rollout")
 _CONTAINER = re.compile(r"(?:containers\[|container(?:[._]name)?=)([a-z0-9-]+)")
-_REVISION = "deployment.kubernetes.io/revision"
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class Remedies:
         sets = [
             (int(number), one)
             for one in self._cluster.all(Workload, app.ref.namespace)
-            if one.owner == app.ref and (number := one.annotations.get(_REVISION, "")).isdecimal()
+            if one.owner == app.ref and (number := one.annotations.get(REVISION, "")).isdecimal()
         ]
         for revision, older in sorted(sets, key=lambda pair: -pair[0])[1:2]:
             images = {one.name: one.image for one in older.template.containers}

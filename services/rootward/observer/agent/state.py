@@ -52,6 +52,13 @@ class Work:
     given_up: bool = False
     is_stuck: bool = False  # a person must look, even if the fault passes
 
+    def take_over(self, merged: "Work") -> None:
+        """What was tried for a fault, or forbidden, stays so under another incident's name."""
+        self.tried += [one for one in merged.tried if one not in self.tried]
+        self.rounds = max(self.rounds, merged.rounds)
+        self.given_up |= merged.given_up and bool(merged.tried)
+        self.is_stuck |= merged.is_stuck
+
 
 @dataclass
 class Attempt:

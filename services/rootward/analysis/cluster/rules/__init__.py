@@ -1,1 +1,1 @@
-"""One module for each family of faults. Each has `findings(cluster)`."""
+"""A module with `findings(cluster)` for each family of faults, and what they share."""

@@ -12,7 +12,6 @@ from rootward.analysis.cluster.view import App, Cluster
 from rootward.analysis.cluster.wiring import (
     UNREACHABLE,
     Call,
-    entity_of,
     gist,
     lacks_port,
     wiring_of,
@@ -104,8 +103,7 @@ def _has_moved(cluster: Cluster, service: KubeService, port: int) -> bool:
 def _moved(cluster: Cluster, service: KubeService, call: Call, said: list[Heard]) -> Finding:
     wiring, only = wiring_of(cluster), service.ports[0]
     callers = list(dict.fromkeys(one.caller for one in wiring.calls_to(service)))
-    behind = wiring.behind[service.ref]
-    entity = behind[0].entity if behind else entity_of(service.ref)
+    entity = wiring.entity_behind(service)
     path = f"/spec/ports/{item(only.name) if only.name else '[#0]'}/port"
     return finding(
         entity,

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from rootward.analysis.cluster.rules.shortfall import age_s, condition, is_early, live_pods, quoted
+from rootward.analysis.cluster.rules.shortfall import age_s, condition, is_early, live_pods
+from rootward.analysis.cluster.rules.stating import quoted
 from rootward.analysis.cluster.view import App, Cluster, is_ready
 from rootward.events.incidents import Evidence
 from rootward.events.objects import Pod, Ref, Unit

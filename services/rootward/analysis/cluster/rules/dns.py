@@ -31,11 +31,18 @@ def findings(cluster: Cluster) -> Iterator[Finding]:
             yield own
         elif named := [one for one in said if one.complaint.host]:
             failing[app] = named[0]
-    is_down = bool(servers) and not any(app.ready_pods for app in servers)
+    is_down = bool(servers) and not any(_may_answer(cluster, app) for app in servers)
     if is_down or len(failing) >= _MANY:
         yield _cluster_dns(cluster, servers, failing, is_down)
     else:
         yield from (_unresolved(cluster, app, said) for app, said in failing.items())
+
+
+def _may_answer(cluster: Cluster, server: App) -> bool:
+    """Where its pods were not listed, only its workload's status can tell."""
+    if server.pods or cluster.picture.has_all("Pod", server.ref.namespace):
+        return bool(server.ready_pods)
+    return bool(server.workload and server.workload.available)
 
 
 def _exists(cluster: Cluster, app: App, said: Heard) -> bool:

@@ -19,7 +19,7 @@ from rootward.analysis.cluster.wiring import (
     wiring_of,
 )
 from rootward.events.cluster import Finding, Precedence
-from rootward.events.incidents import Entity, Evidence
+from rootward.events.incidents import Evidence
 from rootward.events.objects import Backend, Ingress, KubeService, Ref
 
 _KIND = "routing.gateway"
@@ -35,11 +35,6 @@ def findings(cluster: Cluster) -> Iterator[Finding]:
             yield from _misdirected(cluster, app, routes)
             for route in routes:
                 yield from _dead_end(cluster, route)
-
-
-def _entity(cluster: Cluster, service: KubeService) -> Entity:
-    behind = wiring_of(cluster).behind[service.ref]
-    return behind[0].entity if behind else entity_of(service.ref)
 
 
 def _of_ingress(cluster: Cluster, ingress: Ingress, backend: Backend) -> Iterator[Finding]:
@@ -59,7 +54,7 @@ def _of_ingress(cluster: Cluster, ingress: Ingress, backend: Backend) -> Iterato
         advice = f"Route it to {service.ref.name}." if service else "Create that Service."
     else:
         return
-    entity = _entity(cluster, service) if service else entity_of(ref)
+    entity = wiring_of(cluster).entity_behind(service) if service else entity_of(ref)
     yield finding(
         entity,
         _KIND,
@@ -131,7 +126,7 @@ def _state(
     is_harmful: bool,
 ) -> Finding:
     app, (label, host, port, *_) = route.caller, route.address
-    entity = _entity(cluster, meant) if meant else app.entity
+    entity = wiring_of(cluster).entity_behind(meant) if meant else app.entity
     return finding(
         entity,
         _KIND,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rootward.analysis.cluster.rules.shortfall import grace_s, live_pods, quoted, severity
-from rootward.analysis.cluster.rules.stating import finding, spec_path
+from rootward.analysis.cluster.rules.shortfall import grace_s, live_pods, severity
+from rootward.analysis.cluster.rules.stating import finding, quoted, spec_path
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.objects import Container, ContainerState, Pod, Ref, Workload

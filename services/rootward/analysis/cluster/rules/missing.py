@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from rootward.analysis.cluster.fields import item
 from rootward.analysis.cluster.rules.shortfall import (
     BEING_SET_UP,
+    FOR_VOLUME,
+    SAME_APPLY_S,
     grace_s,
     live_pods,
-    quoted,
     set_up_failures,
     severity,
     shortfalls,
 )
-from rootward.analysis.cluster.rules.stating import finding, spec_path
+from rootward.analysis.cluster.rules.stating import finding, quoted, spec_path
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.objects import ConfigMap, Object, Pod, PodSpec, Ref
@@ -33,8 +34,6 @@ _COMPLAINTS = (
         r'volume "(?P<volume>[^"]+)".*non-existent (?P<kind>secret|config) key: (?P<key>\S+)'
     ),
 )
-_VOLUME = re.compile(r'for volume "([^"]+)"')
-_SAME_APPLY_S = 15  # a workload may arrive a moment before what it needs
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ def _complaint(cluster: Cluster, app: App, spec: PodSpec, message: str) -> _Need
     if found and (not key or (isinstance(found, ConfigMap) and key in found.data)):
         return None
     needs = [need for need in (*_account(app, spec), *_needs(app, spec)) if need.ref == ref]
-    if volume := _VOLUME.search(message):  # a projected volume's sources are not in the model
+    if volume := FOR_VOLUME.search(message):  # a projected volume's sources are not in the model
         needs.append(_Need(ref, f"{spec_path(app)}/volumes/{item(volume[1])}"))
     need = min(needs, key=lambda one: one.key != key, default=None)
     if need is None and ref.kind == "ServiceAccount":
@@ -164,5 +163,5 @@ def _finding(app: App, need: _Need, precedence: Precedence, harmful: bool = True
         evidence=quoted(app.ref, need.said),
         weight=severity(app),
         harmful=harmful,
-        wait_s=grace_s(app, _SAME_APPLY_S),
+        wait_s=grace_s(app, SAME_APPLY_S),
     )

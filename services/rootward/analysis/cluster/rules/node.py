@@ -23,12 +23,11 @@ from rootward.analysis.cluster.rules.shortfall import (
     condition,
     is_finished,
     live_pods,
-    quoted,
     scheduler_says,
     set_up_failures,
     unscheduled_pods,
 )
-from rootward.analysis.cluster.rules.stating import finding
+from rootward.analysis.cluster.rules.stating import finding, quoted
 from rootward.analysis.cluster.view import App, Cluster, is_ready
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import Entity, EntityKind

@@ -4,12 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rootward.analysis.cluster.rules.components import Outage
-from rootward.analysis.cluster.rules.shortfall import (
-    condition,
-    quoted,
-    scheduler_says,
-    unscheduled_pods,
-)
+from rootward.analysis.cluster.rules.shortfall import condition, scheduler_says, unscheduled_pods
+from rootward.analysis.cluster.rules.stating import quoted
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.objects import Node, Pod
 from rootward.times import SECOND

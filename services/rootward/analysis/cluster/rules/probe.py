@@ -92,10 +92,6 @@ def _as_written(pod: Pod, probe: HealthProbe) -> HealthProbe:
     return replace(probe, port="", path="")
 
 
-def _budget_s(probe: HealthProbe) -> int:
-    return probe.initial_delay_s + probe.period_s * probe.failure_threshold
-
-
 def _failing_probes(cluster: Cluster, app: App, run: Run) -> Iterator[_Failing]:
     seen = probes_of(run.container)
     probes = {role: _as_written(run.pod, probe) for role, probe in seen.items()}
@@ -122,7 +118,7 @@ def _is_about(event: KubeEvent, role: str, probe: HealthProbe) -> bool:
 def _is_kept_unready(cluster: Cluster, run: Run, probe: HealthProbe, was_probed: bool) -> bool:
     # Readiness is asked for only once the startup probe has passed.
     startup = None if was_probed else run.container.startup
-    due_s = probe.initial_delay_s + probe.period_s + (_budget_s(startup) if startup else 0)
+    due_s = probe.initial_delay_s + probe.period_s + (startup.budget_s if startup else 0)
     is_due = run.running_s(cluster.now_ns) > min(due_s, cluster.settings.start_up_s + 1)
     return is_due and not run.status.ready and not is_looping(cluster, run, restarts=1)
 
@@ -138,7 +134,7 @@ def _is_killed(
         # The kubelet soon stops repeating its events.
         return ended.exit_code in _ENDED_ON_REQUEST or kills[-1].last_ns >= ended.started_ns
     is_first = role == "startup" or not run.container.startup
-    fits = _budget_s(probe) - probe.period_s - 1 <= run.lasted_s <= _budget_s(probe) + _GRACE_S
+    fits = probe.budget_s - probe.period_s - 1 <= run.lasted_s <= probe.budget_s + _GRACE_S
     return is_first and fits and ended.exit_code in _ENDED_BY_SIGNAL
 
 
@@ -196,7 +192,7 @@ def _port(cluster: Cluster, failing: _Failing) -> _Verdict | None:
         return None
     # An undeclared port of a program that is still starting looks the same, for a while.
     is_up = number is None or bool(ports.logged or probed - {number}) or _has_changed(failing)
-    if not is_up and not run.status.restarts and run.running_s(cluster.now_ns) < _budget_s(probe):
+    if not is_up and not run.status.restarts and run.running_s(cluster.now_ns) < probe.budget_s:
         return None
     return _Verdict(
         f"{failing.family}_port",
@@ -237,9 +233,9 @@ def _timing(cluster: Cluster, failing: _Failing) -> _Verdict | None:
     probe, run = failing.probe, failing.run
     if failing.role == "readiness" or not is_looping(cluster, run):
         return None
-    if failing.saying(_ANSWERED) and not failing.is_rewritten and _budget_s(probe) > _HASTY_S:
+    if failing.saying(_ANSWERED) and not failing.is_rewritten and probe.budget_s > _HASTY_S:
         return None
-    budget_s = _budget_s(probe)
+    budget_s = probe.budget_s
     if run.lasted_s > budget_s + _GRACE_S:
         conflict = "the container is killed whenever it answers more slowly"
         advice = "Raise the timeout and failureThreshold, and check whether it is short of CPU."

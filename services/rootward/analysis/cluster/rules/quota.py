@@ -12,13 +12,12 @@ from rootward.analysis.cluster.rules.shortfall import (
     grace_s,
     is_claim_absent,
     leaving,
-    quoted,
     requests,
     severity,
     shortfalls,
     unscheduled_pods,
 )
-from rootward.analysis.cluster.rules.stating import finding
+from rootward.analysis.cluster.rules.stating import finding, quoted
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.incidents import Entity, EntityKind

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rootward.analysis.cluster.quantities import spelled
+from rootward.analysis.cluster.rules.shortfall import BEING_SET_UP
 from rootward.analysis.cluster.rules.stating import finding, from_event, from_log, spec_path
 from rootward.analysis.cluster.rules.unexplained import unexplained_weight
 from rootward.analysis.cluster.symptoms import (
@@ -52,7 +53,7 @@ def _lack_of_memory(cluster: Cluster, app: App, run: Run) -> Evidence | None:
             return Evidence("kubernetes", f"container {run.container.name} ended with OOMKilled")
     if state.phase != "running" and _TOO_SMALL_TO_START.search(state.message + ended.message):
         return Evidence("kubernetes", "the runtime says that the limit is too low to start in")
-    if state.reason in ("ContainerCreating", "PodInitializing") and _has_least_memory(run):
+    if state.reason in BEING_SET_UP and _has_least_memory(run):
         events = (e for e in cluster.events_about(run.pod) if _TOO_SMALL_TO_START.search(e.message))
         return next(map(from_event, events), None)
     if is_crashing(cluster, run):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rootward.analysis.cluster.action_kinds import POD
 from rootward.analysis.cluster.rules.components import (
     Outage,
     has_run,
@@ -53,7 +54,7 @@ def passed_over(cluster: Cluster, ignored: dict[App, Pod]) -> dict[App, Pod]:
 
 def scheduler_name(app: App) -> str:
     fields = app.workload.fields if app.workload else {}
-    return str(fields.get("/spec/template/spec/schedulerName", ""))
+    return str(fields.get(f"{POD}/schedulerName", ""))
 
 
 def _was_scheduled(pod: Pod) -> bool:

@@ -11,12 +11,11 @@ from rootward.analysis.cluster.rules.shortfall import (
     grace_s,
     is_early,
     leaving,
-    quoted,
     scheduler_says,
     severity,
     unscheduled_pods,
 )
-from rootward.analysis.cluster.rules.stating import finding
+from rootward.analysis.cluster.rules.stating import finding, quoted
 from rootward.analysis.cluster.rules.unplaced import STATEMENTS, Unplaced, is_too_big
 from rootward.analysis.cluster.view import Cluster
 from rootward.events.cluster import Finding, Precedence
@@ -76,19 +75,22 @@ def _reason(placement: Placement, pod: Pod, said: str) -> tuple[str, list[Node]]
     if told["labels" if reason.startswith("node_") else reason]:
         return reason, nodes
     # The scheduler also sees other namespaces' pods, and what `kubectl describe` leaves out.
-    unseen = [one for one in _ROOM if told[one]]
-    if unseen:
-        return max(unseen, key=told.__getitem__), []
+    if unseen := _lack_of_room(told):
+        return unseen, []
     if pod.partial and told["labels"] and not told[_ELSEWHERE]:
         return "node_affinity", []
     return reason, nodes
 
 
+def _lack_of_room(told: Counter[str]) -> str:
+    return max((one for one in _ROOM if told[one]), key=told.__getitem__, default="")
+
+
 def _told_reason(told: Counter[str], pod: Pod) -> str:
     if told[_ELSEWHERE]:
         return ""
-    if unseen := [one for one in _ROOM if told[one]]:
-        return max(unseen, key=told.__getitem__)
+    if unseen := _lack_of_room(told):
+        return unseen
     # A lone cordoned node is most likely the control plane, unless that is accounted for.
     is_usual = told["cordon"] == 1 and not told["control_plane"]
     likely = [

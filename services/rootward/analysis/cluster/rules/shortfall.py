@@ -1,11 +1,11 @@
 """What an app lacks: pods that its controller cannot create, and pods that have not started."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rootward.analysis.cluster.view import App, Cluster
-from rootward.events.incidents import Evidence
 from rootward.events.objects import (
     Claim,
     Condition,
@@ -22,7 +22,8 @@ from rootward.times import SECOND
 # The reasons of a container that waits for the pod's volumes or network.
 BEING_SET_UP = ("ContainerCreating", "PodInitializing")
 _PAST_SET_UP = ("Pulling", "Pulled", "Created", "Started")
-_QUOTED = 400
+SAME_APPLY_S = 15  # a workload may arrive a moment before what it needs
+FOR_VOLUME = re.compile(r'for volume "([^"]+)"')
 
 
 def severity(app: App) -> float:
@@ -88,10 +89,6 @@ def set_up_failures(cluster: Cluster, pod: Pod) -> Iterator[KubeEvent]:
         events = cluster.events_about(pod)
         passed_ns = next((e.last_ns for e in events if e.reason in _PAST_SET_UP), None)
         yield from (e for e in events if e.warning and (passed_ns is None or e.last_ns > passed_ns))
-
-
-def quoted(who: object, message: str) -> list[Evidence]:
-    return [Evidence("kubernetes", f"{who}: {message[:_QUOTED]}")] if message else []
 
 
 def requests(spec: PodSpec, of: str = "requests") -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rootward.analysis.cluster.action_kinds import POD
 from rootward.analysis.cluster.fields import item, readable
 from rootward.analysis.cluster.view import App
 from rootward.analysis.redaction import redact
@@ -52,7 +53,7 @@ def finding(
 
 def spec_path(app: App, container: Container | None = None) -> str:
     """Where in `app.ref` the pod's spec is, or one of its containers."""
-    path = "/spec" if app.ref.kind == "Pod" else "/spec/template/spec"
+    path = "/spec" if app.ref.kind == "Pod" else POD
     if container is None:
         return path
     return (
@@ -62,8 +63,12 @@ def spec_path(app: App, container: Container | None = None) -> str:
 
 def from_event(event: KubeEvent) -> Evidence:
     # Without the count, which would make a new revision of the incident each time it grew.
-    text = f"{event.about}: {event.reason}: {event.message[:_QUOTED]}"
+    text = f"{event.about}: {event.reason}: {redact(event.message)[:_QUOTED]}"
     return Evidence("kubernetes", text, event.first_ns or None)
+
+
+def quoted(who: object, message: str) -> list[Evidence]:
+    return [Evidence("kubernetes", f"{who}: {redact(message)[:_QUOTED]}")] if message else []
 
 
 def from_log(app: App, line: LogLine) -> Evidence:

@@ -36,7 +36,7 @@ def _is_late(cluster: Cluster, pod: Pod) -> bool:
             startup, readiness = container.startup, container.readiness
             allowed_s = readiness.initial_delay_s + readiness.period_s if readiness else 0
             if startup:
-                allowed_s += startup.initial_delay_s + startup.period_s * startup.failure_threshold
+                allowed_s += startup.budget_s
             if cluster.now_ns - status.state.started_ns < allowed_s * SECOND:
                 return False
     return bool(pod.phase) and is_overdue(cluster, pod)

@@ -8,26 +8,25 @@ from dataclasses import dataclass
 from rootward.analysis.cluster.fields import item
 from rootward.analysis.cluster.rules.claims import PROVISIONING_S, field_of, why_unbound
 from rootward.analysis.cluster.rules.shortfall import (
+    FOR_VOLUME,
+    SAME_APPLY_S,
     grace_s,
     is_claim_absent,
     is_early,
     live_pods,
-    quoted,
     scheduler_says,
     set_up_failures,
     severity,
 )
-from rootward.analysis.cluster.rules.stating import finding, spec_path
+from rootward.analysis.cluster.rules.stating import finding, quoted, spec_path
 from rootward.analysis.cluster.view import App, Cluster
 from rootward.events.cluster import Finding, Precedence
 from rootward.events.objects import Claim, KubeEvent, Pod, PodVolume, Ref
 
 _ABOUT_VOLUMES = re.compile(r"volume|free storage", re.IGNORECASE)
-_NAMED = re.compile(r'for volume "([^"]+)"')
 # Those of Secrets and ConfigMaps belong to the family `missing`, and the rest pass by themselves.
 _NOT_STORAGE = re.compile(r"secret|configmap|serviceaccount|not registered|sync \w+ cache")
 _MOVING_S = 60  # for a volume to leave the node of the pod that had it
-_SAME_APPLY_S = 15
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def _troubles(
             yield _Trouble("", ref, "/status/phase", "Lost", conflict, advice, said, 0)
         elif claim and claim.phase == "Pending" and (why := why_unbound(cluster, claim, is_due)):
             # Provisioning takes its time even where no replica is up, as at a first start.
-            wait_s = PROVISIONING_S if why.may_pass else grace_s(app, _SAME_APPLY_S)
+            wait_s = PROVISIONING_S if why.may_pass else grace_s(app, SAME_APPLY_S)
             path, found = field_of(claim, why.reason)
             yield _Trouble(why.reason, ref, path, found, why.conflict, why.advice, why.said, wait_s)
     if claims and is_due:
@@ -133,7 +132,7 @@ def _unmounted(
     events = cluster.events_about(pod)
     attached_ns = next((e.last_ns for e in events if e.reason == "SuccessfulAttachVolume"), -1)
     for event in set_up_failures(cluster, pod):
-        said, named = event.message, _NAMED.search(event.message)
+        said, named = event.message, FOR_VOLUME.search(event.message)
         is_unattached = event.reason == "FailedAttachVolume" and event.last_ns > attached_ns
         if is_unattached and "Multi-Attach" in said:
             yield from _shared(cluster, app, pod, holders, said, _since_ns(pod, event))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rootward.analysis.cluster.drift import REPLICAS
 from rootward.analysis.cluster.fields import differing
 from rootward.events.actions import Patch, Restart
 from rootward.events.objects import AnyObject, Autoscaler
@@ -28,7 +29,7 @@ def owner_of(one: AnyObject, field_managers: Iterable[str] = ()) -> str:
 
 
 def touches_replicas(action: Patch | Restart) -> bool:
-    return isinstance(action, Patch) and "/spec/replicas" in differing(action.before, action.after)
+    return isinstance(action, Patch) and REPLICAS in differing(action.before, action.after)
 
 
 def autoscaler_of(action: Patch | Restart, objects: Iterable[AnyObject]) -> str:
