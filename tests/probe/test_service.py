@@ -13,6 +13,7 @@ from rootward.analysis.compression.tokens import estimate
 from rootward.events.codec import encode
 from rootward.events.objects import ConfigMap, Ref
 from rootward.events.probes import (
+    MAX_STEPS,
     Asker,
     Command,
     HttpGet,
@@ -28,7 +29,6 @@ from rootward.events.probes import (
 from rootward.events.topics import Topic
 from rootward.probe.prober import Prober
 from rootward.probe.reading import Reading
-from rootward.probe.results import MAX_STEPS
 from rootward.runtime import probing
 from rootward.runtime.lifetime import Lifetime
 from rootward.settings.model import Settings

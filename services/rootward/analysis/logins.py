@@ -19,7 +19,7 @@ _SOURCE = re.compile(
 )
 _ANY_ADDRESS = re.compile(_IPV4)
 # A database's driver that passes on a refusal: it is this program's own login that failed.
-_QUOTED_BY_A_DRIVER = re.compile(r"[a-z](?:Exception|Error)\b|(?i:error) 1045|ER_ACCESS_DENIED")
+_QUOTED_BY_A_DRIVER = re.compile(r"\w(?:Exception|Error)\b|(?i:error) 1045|ER_ACCESS_DENIED")
 _LONGEST = 2000
 
 
