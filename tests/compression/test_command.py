@@ -38,3 +38,11 @@ def test_an_empty_file_has_no_records():
 def test_bad_input_is_explained(tmp_path):
     assert "at least 32" in rootward("compress", "-", "--max-tokens", 5, input="", status=2).stderr
     assert "absent.log" in rootward("compress", tmp_path / "absent.log", status=2).stderr
+
+
+def test_a_terminal_that_knows_only_ascii():
+    only_ascii = {"PYTHONIOENCODING": "ascii"}
+    text = rootward(
+        "compress", "-", input="ERROR Zoë is locked out\n", environment=only_ascii
+    ).stdout
+    assert "Zo\\xeb is locked out" in text

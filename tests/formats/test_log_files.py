@@ -1,8 +1,11 @@
 """Raw logs among the files of `analyze` and `replay`."""
 
+import json
+
 import pytest
 
 from rootward.events.telemetry import Level, Log
+from rootward.formats.logs.origin import origin_of
 from tests.support.files import T0, read_content
 
 LINE = "2024-02-14 10:00:00 INFO ready\n"
@@ -78,3 +81,13 @@ def test_text_that_is_plainly_no_log_is_not_read(tmp_path, text, name):
     read = read_content(tmp_path, text, name)
     assert read.report.failure
     assert not read.rows
+
+
+def test_a_shippers_namespace_is_kept(tmp_path):
+    about = {"pod_name": "cart-0", "namespace_name": "shop"}
+    line = {"log": "up", "stream": "stdout", "time": "2026-01-05T10:00:00Z", "kubernetes": about}
+    assert read_content(tmp_path, json.dumps(line) + "\n").column("namespace") == ["shop"]
+
+
+def test_a_name_of_many_suffixes_is_no_trap():
+    assert origin_of("a" + ".log" * 60 + "x").service.startswith("a.log")

@@ -87,3 +87,9 @@ def test_the_header_inside_a_cell_is_split_off(tmp_path):
     assert read.column("header") == [header] * 5 + [""]
     assert read.column("body") == ["[add][no stock]"] * 5 + ["ERROR has no time"]
     assert read.rows[0].component == "s.c.CartService#71"
+
+
+@pytest.mark.parametrize("level", ["50", "3", "ERRO", "FAIL", "e"])
+def test_a_level_column_is_read_as_a_structured_logs_field_is(tmp_path, level):
+    read = read_content(tmp_path, f"time,level,message\n{T0_S},{level},x\n")
+    assert read.column("level") == [Level.ERROR]

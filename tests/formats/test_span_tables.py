@@ -114,3 +114,9 @@ def test_bad_rows_are_counted_with_their_lines_and_the_rest_is_read(tmp_path):
 def test_a_near_miss_names_the_missing_column(tmp_path):
     read = read_content(tmp_path, f"trace_id,span_id,service,start_time\nt,a,cart,{US}\n")
     assert read.report.failure == "looks like spans, but has no column duration or end_time"
+
+
+def test_a_status_that_only_sounds_like_a_failure(tmp_path):
+    rows = "".join(f"t,a1,cart,{US},30,{one}\n" for one in ("NO_ERROR", "default", "SERVER_ERROR"))
+    read = read_content(tmp_path, "trace_id,span_id,service,start_time,duration,status\n" + rows)
+    assert [status == ERROR for status in read.column("status")] == [False, False, True]

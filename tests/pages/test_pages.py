@@ -6,6 +6,7 @@ import pytest
 
 from rootward.adapters.publisher import Publisher
 from rootward.console.pages.reading import PAGE
+from rootward.console.pages.timeline import changes_of
 from rootward.errors import Unavailable
 from rootward.events.alerts import Severity
 from rootward.events.incidents import Status
@@ -207,3 +208,15 @@ def test_every_route_that_changes_something_refuses_another_site(console):
     for method, path in [*routes, ("post", "/sign-in"), ("post", "/sign-out")]:
         reply = console.http.request(method, path, json={}, headers={"Origin": "http://x.example"})
         assert reply.status_code == 403, path
+
+
+def test_a_change_made_together_with_the_cited_one_is_shown_too():
+    time, diff = "2026-01-05T10:00:00Z", [{"field": "f", "before": "1", "after": "2"}]
+    cited = {"text": "Deployment shop/a was changed: f: 1 -> 2", "since": time, "diff": diff}
+    refs = [{"kind": "Deployment", "namespace": "shop", "name": name} for name in ("a", "ab")]
+    changes = [{"time": time, "object": ref, "action": "changed", "diff": diff} for ref in refs]
+
+    shown = changes_of({"causes": [{"evidence": [cited]}], "changes": changes})
+
+    titles = ["Deployment shop/a was changed", "Deployment shop/ab changed"]
+    assert [one["title"] for one in shown] == titles

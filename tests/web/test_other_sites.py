@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from rootward.settings.model import Settings
 from rootward.web.access import Access, allow
 from rootward.web.app import create_app
+from rootward.web.origins import host_name
 from tests.support.serving import fine, serving
 
 REBOUND = {"Host": "other.example:4318", "Origin": "http://other.example:4318"}
@@ -67,3 +68,8 @@ def test_only_a_bearer_token_speaks_for_a_foreign_page():
         assert client.post("/data", headers=foreign | {"Authorization": "Bearer ingest"}).is_success
         assert client.post("/thing", headers=REBOUND, auth=("", "main")).is_success
         assert client.post("/thing", headers=REBOUND).status_code == 401
+
+
+@pytest.mark.parametrize("address", ["2001:db8::1", "[2001:DB8::1]", "[2001:db8::1]:4318"])
+def test_an_ipv6_address_keeps_its_last_group(address):
+    assert host_name(address) == "2001:db8::1"

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
+from io import TextIOWrapper
 from math import inf
 from pathlib import Path
 
@@ -22,6 +23,8 @@ SERVICES = (
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     module, function = options.command.split(":")
+    if isinstance(sys.stdout, TextIOWrapper):  # its locale may lack a character of the telemetry
+        sys.stdout.reconfigure(errors="backslashreplace")
     if options.one_pass:
         tune_for_one_pass()
     try:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from io import TextIOWrapper
 from typing import Any
 
 from rich.console import Console
@@ -16,8 +15,6 @@ Json = dict[str, Any]
 
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
-    if isinstance(stream, TextIOWrapper):
-        stream.reconfigure(errors="backslashreplace")
     # Into a pipe, nothing is wrapped: a line of evidence stays one line for grep.
     return Console(width=None if stream.isatty() else 10_000, highlight=False, stderr=stderr)
 
