@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.speed.measuring import require, wait_until
+from benchmarks.speed.measuring import NotDone, require, wait_until
 from benchmarks.speed.otlp_bodies import HEADERS
 from benchmarks.speed.servers import Served, served
 from rootward.adapters.sqlite_store import SqliteStore
@@ -38,7 +38,11 @@ class Embedded:
             tables = (stored_figures(self.store, LIVE, part, 0, LATEST) for part in parts)
             return sum(t.value[t.map_text(t.name, REQUESTS.__eq__) != 0].sum() for t in tables)
 
-        wait_until(lambda: counted() == requests, "not every request was analysed in time", 60)
+        with suppress(NotDone):
+            wait_until(lambda: counted() == requests, "", 60)
+        metrics = self.server.http.get("/metrics").text.splitlines()
+        left_out = [line for line in metrics if line.startswith("rootward_left_out_total")]
+        require(counted() == requests, f"{counted():.0f} of {requests} were analysed: {left_out}")
 
     def blamed(self) -> list[str]:
         incidents = self.server.http.get("/api/incidents").json()["incidents"]

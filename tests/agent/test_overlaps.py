@@ -46,7 +46,7 @@ def test_a_stray_error_does_not_revive_a_signal_that_outlived_its_repair(state, 
     plan = Plan(LIVE, "p", "i", at(100), "Run a", [], "billing", ["billing"], at(60), [])
     casework.resolve_as_repaired(state.cases[0], plan, "it has recovered")
     decide(state, 150, errors("billing", 90 + more, last=140))
-    assert len(state.cases) == reopened
+    assert [one.incident.began_ns for one in state.cases] == [at(140)] * reopened
 
 
 def test_telemetry_that_comes_to_blame_a_flawed_service_joins_its_incident(state):

@@ -156,21 +156,22 @@ class Casework:
         return changed
 
     def _take_new(self, signal: Signal) -> None:
+        # A signal that outlived a repair has been woken by a new fault.
+        is_revived = signal.since_ns < self._state.recovered_ns.get(signal.service, 0)
+        onset_ns = signal.last_ns if is_revived else signal.since_ns
         case = self._grouping.case_of_signal(signal)
         if case is None and self._state.focus_ns is None:
-            case = self._open(signal.key, "", signal.since_ns)
+            case = self._open(signal.key, "", onset_ns)
         if case is None:
             return
         is_first = not case.signals
         case.signals[signal.key] = signal
         focus_ns = self._state.focus_ns
         if focus_ns is None:
-            began_ns = min(case.incident.began_ns, signal.since_ns)
+            began_ns = min(case.incident.began_ns, onset_ns)
             case.incident = replace(case.incident, began_ns=began_ns)
         if is_first and not case.findings:
-            # A signal that outlived a repair has been woken by a new fault.
-            is_revived = signal.since_ns < self._state.recovered_ns.get(signal.service, 0)
-            case.onset_ns = signal.last_ns if is_revived else signal.since_ns
+            case.onset_ns = onset_ns
         # A leak or a drift passes its threshold long after the time at which it began.
         is_unsolved = all(cause.confidence < _SOLVED for cause in case.incident.causes)
         if focus_ns is None or began_near(signal, focus_ns) or is_unsolved:
