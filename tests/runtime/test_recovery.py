@@ -2,10 +2,12 @@
 
 import random
 from contextlib import closing
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
-from rootward.adapters.bus import Message
+from rootward.adapters.bus import Delivery, Message
 from rootward.adapters.journal import Journal
 from rootward.adapters.publisher import Publisher
 from rootward.errors import IncompatibleData, Unavailable
@@ -14,9 +16,10 @@ from rootward.events.incidents import Incident
 from rootward.events.plumbing import Checkpoint, DeadLetter
 from rootward.events.telemetry import Watermark
 from rootward.events.topics import Topic
-from rootward.runtime import checkpoints, loop
+from rootward.runtime import checkpoints, loop, worker
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.loop import Loop
+from rootward.runtime.services import SUMMARIZER
 from rootward.runtime.services import DETECTOR
 from rootward.settings.model import Settings
 from rootward.summarizer.handler import Summarizer
@@ -131,3 +134,15 @@ def test_a_backlog_refuses_telemetry_but_not_alerts_until_it_is_read(tmp_path):
         journal.send([Message(Topic.OBSERVATIONS, 0, b"alert")])
         assert len(reader.poll(0)) == 1
         journal.send(large)
+
+
+@pytest.mark.parametrize(("cost_s", "rest_s"), [(0.01, 10), (1, 20), (9, 40)])
+def test_a_costly_state_is_saved_less_often(journal, monkeypatch, cost_s, rest_s):
+    clock = SimpleNamespace(now=0, thread_time=count(0, cost_s).__next__)
+    clock.monotonic = lambda: clock.now
+    monkeypatch.setattr(worker, "time", clock)
+    one, saved_at = worker.Worker(SUMMARIZER, 0, Settings(), journal, {}), []
+    for clock.now in range(100):
+        one.process(Delivery(0, clock.now, encode(Watermark("live", "x", 0, 0))))
+        saved_at += [clock.now] * bool(one.checkpoint())
+    assert saved_at[:3] == [10, 10 + rest_s, 10 + 2 * rest_s]

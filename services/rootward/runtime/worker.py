@@ -20,6 +20,9 @@ from rootward.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
+_REST_FACTOR = 20
+_LONGEST_REST_S = 40  # well within the lag at which a service counts as behind
+
 _HANDLED = Counter("rootward_events_handled", "Events that a service has handled.", ["service"])
 _LEFT_OUT = Counter("rootward_left_out", "What a service did not count.", ["service", "what"])
 
@@ -45,7 +48,7 @@ class Worker:
         self._handled = self._saved = last.offset if last else -1
         self._milestones = Milestones()
         self._interval_s = settings.windows.length_s
-        self._saved_at = time.monotonic()
+        self._due_at = time.monotonic() + self._interval_s
 
     def process(self, delivery: Delivery) -> list[Message]:
         """Send the result before the next `checkpoint`. After Unavailable, call again."""
@@ -84,11 +87,19 @@ class Worker:
         return self._publisher.messages([letter])
 
     def checkpoint(self, now: bool = False) -> Save | None:
-        """Once a window, or `now`, if anything has been handled since the last one."""
-        due = now or time.monotonic() - self._saved_at >= self._interval_s
-        if not due or self._handled == self._saved:
+        """Once a window, or `now`, if anything has been handled since the last one.
+
+        A state that takes long to encode is saved less often, or that would be all that is done.
+        """
+        if not (now or time.monotonic() >= self._due_at) or self._handled == self._saved:
             return None
-        self._saved, self._saved_at = self._handled, time.monotonic()
+        self._saved, began_s = self._handled, time.thread_time()
+        save = self._save()
+        rest_s = min(_REST_FACTOR * (time.thread_time() - began_s), _LONGEST_REST_S)
+        self._due_at = time.monotonic() + max(self._interval_s, rest_s)
+        return save
+
+    def _save(self) -> Save:
         if not self._service.keeps:
             return Save([], self._handled + 1)
         oldest = self._handler.oldest_buffered()
