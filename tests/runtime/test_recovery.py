@@ -19,8 +19,7 @@ from rootward.events.topics import Topic
 from rootward.runtime import checkpoints, loop, worker
 from rootward.runtime.lifetime import Lifetime
 from rootward.runtime.loop import Loop
-from rootward.runtime.services import SUMMARIZER
-from rootward.runtime.services import DETECTOR
+from rootward.runtime.services import DETECTOR, SUMMARIZER
 from rootward.settings.model import Settings
 from rootward.summarizer.handler import Summarizer
 from tests.support.pipeline import SERVICES, events_of, incidents_of
