@@ -106,6 +106,22 @@ class Table:
             arrays[name] = move[first + array] if column.is_text else array
         return cls(list(position), **arrays)
 
+    def with_columns(self, **values: Sequence[Any] | NDArray[Any]) -> Self:
+        """The same rows, with these columns in place of theirs. Text columns take strings."""
+        columns, position = columns_of(type(self)), _numbering()
+        numbers = np.fromiter(map(position.__getitem__, self.strings), "<u4", len(self.strings))
+        arrays: dict[str, Any] = {}
+        for name, column in columns.items():
+            if name not in values:
+                kept = getattr(self, name)
+                arrays[name] = numbers[kept] if column.is_text else kept
+            elif column.is_text:
+                numbered = map(position.__getitem__, values[name])
+                arrays[name] = np.fromiter(numbered, "<u4", len(self))
+            else:
+                arrays[name] = np.asarray(values[name], column.dtype)
+        return type(self)(_encodable(list(position)), **arrays)
+
     def pick(self, rows: NDArray[Any] | slice) -> Self:
         """The given rows, sharing this table's whole dictionary. Quicker than `take`."""
         if isinstance(rows, np.ndarray) and rows.dtype == bool:

@@ -63,6 +63,7 @@ STATUS_KEYS = frozenset(
     | {"rpc.grpc.status_code"}
 )
 CALL_KEYS = STATUS_KEYS | {*_PEER_SERVICE, *_SYSTEM, *_SYSTEM_NAME, *_HOST, *_PORT, *_URL}
+URL_KEYS = frozenset(_URL)
 CALLING_KINDS = frozenset({SpanKind.CLIENT.value, SpanKind.PRODUCER.value})
 EXCEPTION_KEYS = frozenset({"exception.type", "exception.message", "exception.stacktrace"})
 
@@ -187,7 +188,7 @@ def span_of(
         said = reason or attributes.get("otel.status_description") or exception
         message = (said or _failure_code(attributes))[:MAX_MESSAGE]
     if kind in CALLING_KINDS:
-        peer = _peer(attributes)
+        peer = named_peer(attributes) or _authority(attributes)
     service, namespace, instance, node = entity
     if not 0 < start_ns <= end_ns <= LATEST:
         end_ns = checked_time(max(checked_time(start_ns), end_ns))
@@ -218,7 +219,13 @@ def _failure_code(attributes: Attributes) -> str:
     return attributes.get("error.type", "")
 
 
-def _peer(attributes: Attributes) -> str:
+def _authority(attributes: Attributes) -> str:
+    authority = _AUTHORITY.match(next(filter(None, map(attributes.get, _URL)), ""))
+    return authority[1][:MAX_NAME] if authority else ""
+
+
+def named_peer(attributes: Attributes) -> str:
+    """Whom a span called, if it says so anywhere but in a URL."""
     if service := first(attributes, _PEER_SERVICE):
         return service
     host = first(attributes, _HOST)
@@ -227,11 +234,7 @@ def _peer(attributes: Attributes) -> str:
         # Redis numbers its databases, and "0" tells no two servers apart.
         which = host if not name or (name.isdigit() and host) else name
         return f"{system}/{which}" if which else system
-    if not host:
-        url = next(filter(None, map(attributes.get, _URL)), "")
-        authority = _AUTHORITY.match(url)
-        return authority[1][:MAX_NAME] if authority else ""
     port = first(attributes, _PORT)
-    if not port or host.count(":") == 1:
+    if not (host and port) or host.count(":") == 1:
         return host
     return f"[{host}]:{port}" if ":" in host and host[0] != "[" else f"{host}:{port}"

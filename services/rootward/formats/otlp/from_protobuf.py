@@ -1,8 +1,10 @@
 """OTLP as protobuf. This is the hot path: each field read costs, so few are read."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -13,15 +15,17 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span as SpanMessage
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from rootward.errors import BadInput
-from rootward.events.telemetry import Log, Logs, Metric, Metrics, Span, SpanKind, Spans
+from rootward.events.telemetry import Log, Logs, Metric, Metrics, Span, SpanKind, Spans, SpanStatus
 from rootward.formats.conventions import (
     CALL_KEYS,
     CALLING_KINDS,
     EXCEPTION_KEYS,
     STATUS_KEYS,
+    URL_KEYS,
     Entity,
     entity_of,
     exception_line,
+    named_peer,
     span_of,
 )
 from rootward.formats.decoded import Decoded, Malformed
@@ -36,6 +40,7 @@ from rootward.formats.otlp.rows import (
     log_of,
     value_text,
 )
+from rootward.formats.otlp.span_outlines import outlines_in, own_columns, shapes_of
 
 _LAST_KIND = max(SpanKind).value
 
@@ -44,7 +49,7 @@ def read(signal: Signal, body: bytes, now_ns: int | None) -> Decoded:
     # These messages are the export requests by another name, and need no gRPC modules.
     try:
         if signal == "traces":
-            return _spans(TracesData.FromString(body))
+            return _spans(body)
         if signal == "logs":
             return _logs(LogsData.FromString(body), now_ns)
         return _metrics(MetricsData.FromString(body), now_ns)
@@ -57,7 +62,7 @@ def read(signal: Signal, body: bytes, now_ns: int | None) -> Decoded:
 
 def _scopes(
     data: Message, signal: str, items: str
-) -> Iterator[tuple[str, dict[str, str], Iterable[Any]]]:
+) -> Iterator[tuple[str, dict[str, str], Sequence[Any]]]:
     """Where each scope is, its resource's attributes, and its spans, records or metrics."""
     resources = getattr(data, f"resource_{signal}")
     if not resources and len(UnknownFieldSet(data)):
@@ -96,20 +101,49 @@ def _text(value: AnyValue) -> str:
     return value.string_value or str(value.int_value or value_text(_plain(value)))
 
 
-def _attributes(pairs: Iterable[KeyValue]) -> dict[str, str]:
-    return {pair.key: _text(pair.value) for pair in pairs}
+def _attributes(pairs: Sequence[KeyValue]) -> dict[str, str]:
+    # Here and below: a loop over protobuf's own container ends on an exception, which is slow.
+    return {pair.key: _text(pair.value) for pair in pairs[:]}
 
 
-def _some_attributes(pairs: Iterable[KeyValue], wanted: Container[str]) -> dict[str, str]:
+def _some_attributes(pairs: Sequence[KeyValue], wanted: Container[str]) -> dict[str, str]:
     found = {}
-    for pair in pairs:
+    for pair in pairs[:]:
         if (key := pair.key) in wanted:
             value = pair.value
             found[key] = value.string_value or str(value.int_value or _text(value))
     return found
 
 
-def _spans(data: TracesData) -> Decoded:
+def _spans(body: bytes) -> Decoded:
+    """Of spans that are alike only one is read whole. The rows are those of `_spans_one_by_one`."""
+    data, outlines = TracesData.FromString(body), outlines_in(body)
+    own = own_columns(list(chain.from_iterable(outlines)))
+    if own is None:
+        return _spans_one_by_one(data)
+    examples: list[Span] = []
+    example_of: list[int] = []
+    for (_, resource, spans), scope in zip(_scopes(data, "spans", "spans"), outlines, strict=True):
+        entity, known = entity_of(resource), dict[Hashable, int]()
+        for at, shape in enumerate(shapes_of(scope)):
+            if (example := known.get(shape)) is None:
+                example = len(examples)
+                examples.append(_span(spans[at], entity))
+                if _speaks_for_its_shape(spans[at], examples[example]):
+                    known[shape] = example
+            example_of.append(example)
+    return Decoded([Spans.of(examples).pick(np.array(example_of)).with_columns(**own)])
+
+
+def _speaks_for_its_shape(span: SpanMessage, row: Span) -> bool:
+    """A shape leaves out the events, which may say why a span failed, and the URL."""
+    if row.status == SpanStatus.ERROR:
+        return False
+    attributes = _some_attributes(span.attributes, CALL_KEYS) if row.kind in CALLING_KINDS else {}
+    return URL_KEYS.isdisjoint(attributes) or bool(named_peer(attributes))
+
+
+def _spans_one_by_one(data: TracesData) -> Decoded:
     decoded = Decoded()
     rows: list[Span] = []
     for where, resource, spans in _scopes(data, "spans", "spans"):
@@ -130,7 +164,7 @@ def _span(span: SpanMessage, entity: Entity) -> Span:
     kind, status = span.kind, span.status
     failed = status.code == STATUS_ERROR
     exception = ""
-    for event in span.events:
+    for event in span.events[:]:
         if event.name == "exception":
             exception = exception_line(_some_attributes(event.attributes, EXCEPTION_KEYS))
     return span_of(
