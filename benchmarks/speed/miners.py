@@ -3,6 +3,7 @@
 It also runs in Drain3's environment, so it imports a miner only when asked for it.
 """
 
+import gc
 import json
 import sys
 import time
@@ -10,7 +11,9 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-_BATCH_LINES = 16_384  # as `rootward patterns` does
+# As in `rootward patterns`, and for both miners.
+_BATCH_LINES = 16_384
+_GC_THRESHOLD = 200_000
 
 # One function takes lines, and the other gives the number of lines in each template.
 Miner = tuple[Callable[[list[str]], object], Callable[[], list[int]]]
@@ -42,6 +45,7 @@ def _drain3() -> Miner:
 
 
 def main(name: str, path: str) -> None:
+    gc.set_threshold(_GC_THRESHOLD)
     add, sizes = {"rootward": _rootward, "drain3": _drain3}[name]()
     seconds = 0.0
     with Path(path).open() as file:

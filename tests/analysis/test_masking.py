@@ -120,6 +120,14 @@ def test_a_batch_gives_what_single_lines_give(lines):
     assert BulkMasker().mask(lines) == one_by_one(lines)
 
 
+@pytest.mark.parametrize("length", [62, 63, 64, 65, 127, 128, 300])
+def test_a_digit_at_either_end_masks_all_of_a_long_word(length):
+    for before in range(0, 70, 3):
+        lines = [" " * before + "x" * length + "7 kept", "kept 7" + "x" * length, "x" * length]
+        masked, _ = BulkMasker().mask(lines)
+        assert masked == ["<*> kept", "kept <*>", "x" * length]
+
+
 def test_a_batch_agrees_on_the_examples_also_when_its_cache_is_emptied(monkeypatch):
     monkeypatch.setattr(masking_bulk, "_CACHE_BYTES", 1000)
     lines, masker = [*MASKED, *KEPT, *CODES], BulkMasker()

@@ -70,6 +70,7 @@ _OUTCOME = re.compile(
     # Whatever else follows a number is taken for its unit, or for what it counts.
     rf"(?= *(?:$|[,;)\]|\"\n]| [(\[]| {_V}| (?:in|after|for|from|took|OK)\b| \w+=))"
 )
+_OUTCOME_SIGN = re.compile("->|=>|→|ed with|done with|result")  # several times quicker to look for
 _OUTCOME_REACH = 80
 
 _GRPC = (
@@ -85,6 +86,7 @@ _GRPC_AFTER_KEY = re.compile(
     rf"(OK|INTERNAL|UNKNOWN|Internal|Unknown|Canceled|{_GRPC.title().replace('_', '')})\b"
 )
 
+_MAYBE_VERSION = (f"{MARK} ", f'{MARK}" ', f'{MARK}\\" ')
 _VERSION = re.compile(r"HTTP/\d(?:\.\d)?")
 _HTTP = re.compile(r"[1-5]\d\d")
 _KNOWN_STATUSES = frozenset(str(int(one)) for one in (*HTTPStatus, 499, *range(520, 527)))
@@ -125,12 +127,15 @@ class Places(NamedTuple):
         return versions + [index for index, _ in self.variables]
 
 
+_NO_PLACES = Places((), ())
+
+
 def places_in(skeleton: str) -> Places:
     statuses, capitals = set(), _CAPITALS.findall(skeleton)
     if not _METHODS.isdisjoint(capitals):
         found = _AFTER_REQUEST.search(skeleton) or _IN_COLUMN.search(skeleton)
         statuses = {found.start(1)} if found else set()
-    outcomes = _outcomes(skeleton)
+    outcomes = _outcomes(skeleton) if _OUTCOME_SIGN.search(skeleton) else ()
     cued: list[tuple[int, str]] = []
     others: list[tuple[int, str]] = []
     for index, match in enumerate(_VARIABLE.finditer(skeleton)):
@@ -141,9 +146,11 @@ def places_in(skeleton: str) -> Places:
             cued.append((index, "outcome"))
         elif match[0] == MARK:
             others.append((index, ""))
-        if kind != "http" and skeleton.endswith((f"{MARK} ", f'{MARK}" ', f'{MARK}\\" '), 0, at):
+        if kind != "http" and skeleton.endswith(_MAYBE_VERSION, 0, at):
             others.append((index, "after_version"))
-    return Places(_named(skeleton, capitals), tuple(sorted(cued[:_MAX_PLACES] + others)))
+    if not (named := _named(skeleton, capitals)) and not cued and not others:
+        return _NO_PLACES
+    return Places(named, tuple(sorted(cued[:_MAX_PLACES] + others)))
 
 
 def is_failure(code: str) -> bool:
@@ -169,6 +176,7 @@ def _kind_at(skeleton: str, at: int) -> str:
     return kind or ("http" if _REASON.match(skeleton, at + 1) else "")
 
 
+@lru_cache(maxsize=4096)
 def _cued(before: str) -> str:
     if not before.lower().endswith(_CUE_ENDINGS):
         return ""
@@ -180,8 +188,9 @@ def _cued(before: str) -> str:
 
 def _named(skeleton: str, capitals: list[str]) -> tuple[str, ...]:
     names = [word for word in capitals if word in _ERRNO_NAMES or _NAMED.fullmatch(word)]
-    names += [f"code {name}" for name in _GRPC_AFTER_KEY.findall(skeleton)]
-    return tuple(dict.fromkeys(names))[:_MAX_PLACES]
+    if "ode" in skeleton or "tatus" in skeleton:
+        names += [f"code {name}" for name in _GRPC_AFTER_KEY.findall(skeleton)]
+    return tuple(dict.fromkeys(names))[:_MAX_PLACES] if names else ()
 
 
 @lru_cache(maxsize=4096)

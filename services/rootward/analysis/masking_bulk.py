@@ -40,8 +40,9 @@ class _Shapes(dict[bytes, int]):
         masked, places = pattern_of(skeleton), places_in(skeleton)
         number = self[key] = len(self)
         if number == len(self.watched):
-            self.watched = np.resize(self.watched, 2 * number)
-        self.watched[number] = sum({1 << min(index, _LAST_BIT) for index in places.inputs()})
+            self.watched = np.pad(self.watched, (0, number))
+        if places.variables:
+            self.watched[number] = sum({1 << min(index, _LAST_BIT) for index in places.inputs()})
         self.readings.append((masked, places))
         self.size += _ENTRY_BYTES + len(key) + len(masked) + _PLACE_BYTES * len(places.variables)
         return number

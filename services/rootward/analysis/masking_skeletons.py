@@ -21,10 +21,11 @@ _KINDS = bytes(
     for byte in range(256)
 )
 _ENDINGS = np.frombuffer("".join(KEPT_ENDINGS).encode(), "<u4")
-_MARGIN = " " * MAX_CODE  # so that several bytes can be read at once around any word
+_MARGIN = b" " * MAX_CODE  # so that several bytes can be read at once around any word
 
 Flags = NDArray[np.bool_]
 Offsets = NDArray[np.intp]
+Digits = NDArray[np.uint64]
 
 
 class Skeletons(NamedTuple):
@@ -37,7 +38,9 @@ class Skeletons(NamedTuple):
 
 
 def skeletons_of(text: str) -> Skeletons:
-    data = f"{_MARGIN}\n{text}\n{_MARGIN}".encode(errors="surrogatepass")
+    encoded = text.encode(errors="surrogatepass")
+    padding = b" " * (-(len(encoded) + 2 * len(_MARGIN) + 2) % 64)  # to whole digits for `_spread`
+    data = b"\n".join((_MARGIN, encoded, _MARGIN + padding))
     dots = np.frombuffer(data, np.uint8) == ord(".")
     if (dots[1:] & dots[:-1]).any():
         data = data.replace(b"..", DOTS.encode())
@@ -75,10 +78,22 @@ def _spread(seeds: Flags, runs: Flags, order: Literal["little", "big"]) -> Flags
 
     Read as two long binary numbers, a seed added to a run of ones carries through to its end.
     """
-    seed, run = (int.from_bytes(np.packbits(one, bitorder=order), order) for one in (seeds, runs))
-    spread = ((run + seed) ^ run) & run | seed
-    packed = np.frombuffer(spread.to_bytes((len(runs) + 7) // 8, order), np.uint8)
-    return np.unpackbits(packed, count=len(runs), bitorder=order).view(np.bool_)
+    digit, lowest_first = ("<u8", 1) if order == "little" else (">u8", -1)
+    seed, run = (
+        np.packbits(one, bitorder=order).view(digit)[::lowest_first].astype(np.uint64)
+        for one in (seeds, runs)
+    )
+    spread = (_sum(run, seed) ^ run) & run | seed
+    packed = spread[::lowest_first].astype(digit).view(np.uint8)
+    return np.unpackbits(packed, bitorder=order).view(np.bool_)
+
+
+def _sum(one: Digits, other: Digits) -> Digits:
+    """Of two long numbers. A digit of all ones passes on the carry that it gets."""
+    total = one + other
+    deciding = np.maximum.accumulate(np.arange(len(total)) * (~total != 0))
+    total[1:] += (total < one)[deciding[:-1]]
+    return total
 
 
 def _may_be_code(raw: NDArray[np.uint8], starts: Offsets, ends: Offsets) -> Flags:

@@ -109,6 +109,8 @@ def _merged(rows: list[_Row]) -> list[_Row]:
 
 
 def _mask_one_place(rows: list[_Row], place: int) -> bool:
+    if len({row.tokens[place] for row in rows}) == 1:
+        return False
     siblings: dict[tuple[str, ...], list[_Row]] = defaultdict(list)
     for row in rows:
         siblings[row.tokens[:place] + row.tokens[place + 1 :]].append(row)

@@ -128,7 +128,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("--to", metavar="URL", help="a gateway (default: straight into Kafka)")
 
-    sub = command("patterns", "patterns:run", "group a log file's lines into patterns")
+    does = "group a log file's lines into patterns"
+    sub = command("patterns", "patterns:run", does, one_pass=True)
     sub.add_argument("file", metavar="FILE", help="a log file, or - for standard input")
     sub.add_argument("--json", action="store_true", help="print JSON")
 
