@@ -145,3 +145,11 @@ def test_lag_is_what_a_group_has_not_committed_and_how_old_that_is(connect):
         assert (behind.messages, behind.has_run, unknown.has_run) == (2, True, False)
         assert 0.95 * least <= behind.seconds <= 1.05 * (time.monotonic() - began)
         assert unknown.messages >= 2
+
+
+def test_a_backlog_larger_than_one_poll_is_read_with_nothing_more_sent(connect):
+    sent = [secrets.token_bytes(MAX_MESSAGE_BYTES // 3) for _ in range(5)]
+    with connect() as bus, join(bus) as reader:
+        assert reader.poll(0.1) == []
+        send(bus, *sent)
+        assert payloads(reader, len(sent)) == sent

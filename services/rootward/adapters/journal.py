@@ -72,6 +72,9 @@ class Journal:
             except Unavailable as error:
                 self._failure = str(error), time.monotonic() + _FAILURE_LASTS_S
                 raise
+            topics = {one.topic for one in messages}
+            for reader in self._readers:
+                reader.is_caught_up &= reader.topic not in topics
             # Bulk waits for the end of a poll, since it costs less to read several at once.
             for topic in {one.topic for one in messages if not _is_bulk(one)}:
                 self._arrivals[topic].notify_all()
@@ -166,6 +169,7 @@ class _Reader:
         on_assign: Callable[[int], int | None],
     ) -> None:
         self.topic, self.position, self.closed = topic, committed, False
+        self.is_caught_up = False  # spares the query, which is most of an idle process's work
         self._journal, self.group = journal, group
         self._on_assign: Callable[[int], int | None] | None = on_assign
 
@@ -180,6 +184,8 @@ class _Reader:
         return deliveries
 
     def _read(self, database: sqlite3.Connection) -> list[Delivery]:
+        if self.is_caught_up:
+            return []
         deliveries, size = [], 0
         cursor = database.execute(
             "SELECT offset, payload FROM messages WHERE topic = ? AND offset >= ? "
@@ -193,6 +199,7 @@ class _Reader:
         cursor.close()
         if deliveries:
             self.position = deliveries[-1].offset + 1
+        self.is_caught_up = size <= _POLL_BYTES and len(deliveries) < _POLL_MESSAGES
         return deliveries
 
     def commit(self, partition: int, next_offset: int) -> None:
