@@ -15,7 +15,7 @@ from rootward.analysis.masking import codes_in, log_pattern, pattern_of
 from rootward.analysis.masking_skeletons import Skeletons, skeletons_of
 from rootward.analysis.masking_words import MAX_LINE, has_controls
 
-_CACHE_BYTES = 24 << 20
+_CACHE_BYTES = 8 << 20
 _ENTRY_BYTES = 400
 _PLACE_BYTES = 64
 _LAST_BIT = 63

@@ -22,6 +22,8 @@ MIN_FAILURES = 3
 _PRIOR = 200  # requests that the usual error rate is taken to rest on
 _BEYOND_CHANCE = 4.0
 _REPLACED_NS = 30 * SECOND
+_STOPPED_NS = 300 * SECOND
+_STOPPED_KEPT = 100  # for each service: some will report again
 
 _JUDGED = {
     Role.CPU_SHARE: (SignalKind.CPU, rules.CPU),
@@ -60,6 +62,7 @@ class NumberWatch:
                 score = rise_score(usual, Share(window.failures, window.requests.total))
                 telling = window.failures >= MIN_FAILURES and score >= _BEYOND_CHANCE
                 watched.series.observe(now_ns, value, rules.ERROR_RATE, settings, telling)
+        before = len(known.series)
         values = list(window_values(points, known, settings))
         no_traffic = any(not value and one.role is Role.TRAFFIC for one, value in values)
         for watched, value in values:
@@ -71,6 +74,7 @@ class NumberWatch:
             else:
                 watched.series.last_ns = now_ns
         _end_replaced(known, {watched.name for watched, _ in values}, now_ns)
+        _displace_stopped(known, len(known.series) - before, now_ns)
         return judged
 
     def signals(self, known: ServiceBaselines) -> Iterator[Signal]:
@@ -140,6 +144,21 @@ def _end_replaced(known: ServiceBaselines, measured: set[str], now_ns: int) -> N
         if (series := watched.series).excursion and watched.instance and watched.name in measured:
             is_gone = now_ns - series.last_ns > max(3 * series.interval_ns, _REPLACED_NS)
             series.excursion = None if is_gone else series.excursion
+
+
+def _displace_stopped(known: ServiceBaselines, added: int, now_ns: int) -> None:
+    """Each new metric takes the place of one that stopped, or churn would fill the memory."""
+    if not added or len(known.series) <= _STOPPED_KEPT:
+        return
+    stopped = sorted(
+        (one.heard_ns, key)
+        for key, one in known.series.items()
+        if one.name
+        and now_ns - one.heard_ns > max(_STOPPED_NS, 3 * one.series.interval_ns)
+        and not one.series.excursion
+    )
+    if spare := stopped[:-_STOPPED_KEPT]:
+        known.drop_series(key for _, key in spare[:added])
 
 
 def _may_open(watched: WatchedSeries, excursion: Excursion, known: ServiceBaselines) -> bool:

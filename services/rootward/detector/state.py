@@ -1,5 +1,6 @@
 """What the detector remembers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rootward.analysis.frontier import Frontier
@@ -55,6 +56,11 @@ class WatchedSeries:
     def meaning(self) -> Role:
         return self.share_of or self.role
 
+    @property
+    def heard_ns(self) -> int:
+        """An idle histogram has readings, but no values."""
+        return max(self.series.last_ns, self.reading.time_ns if self.reading else 0)
+
 
 @dataclass
 class ServiceBaselines:
@@ -74,12 +80,17 @@ class ServiceBaselines:
     sliding: dict[str, SlidingWindow] = field(default_factory=dict)  # of the graphrca method
 
     def forget_series(self, oldest_ns: int) -> None:
-        """Those that missed their turn before then, and the limits that only they needed."""
-        self.series = {
-            key: one
+        """Those that missed their turn before then."""
+        self.drop_series(
+            key
             for key, one in self.series.items()
-            if one.series.last_ns >= oldest_ns - one.series.interval_ns
-        }
+            if one.series.last_ns < oldest_ns - one.series.interval_ns
+        )
+
+    def drop_series(self, keys: Iterable[str]) -> None:
+        """And the limits that only they needed."""
+        dropped = set(keys)
+        self.series = {key: one for key, one in self.series.items() if key not in dropped}
         scopes = {one.scope for one in self.series.values()}
         self.limits = {k: v for k, v in self.limits.items() if k.rpartition("\t")[0] in scopes}
 
