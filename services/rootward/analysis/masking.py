@@ -37,7 +37,9 @@ _REST = r"""[^\s"'<>()\[\],;]*+"""
 _BY_FORM = re.compile(
     rf"{MARK}(?:\?[^\s\"']++| (?:{_UNIT})(?![\w=/-])|{_HEX_PAIRS}++)"
     rf"|<{MARK} (?:{_UNIT})\b"
-    rf"|(?<![\w./\\-])(?:(?:https?|wss?|s?ftp|file):[{MARK}/]{_REST}"
+    # The look-ahead spares a plain word, which none of the rest could match, all these tries.
+    r"|(?<![\w./\\-])(?![a-z]{1,7}+[ =]|[ =])"
+    rf"(?:(?:https?|wss?|s?ftp|file):[{MARK}/]{_REST}"
     rf"|(?:[A-Za-z]:|\\)\\{_REST}"  # C:\dir and \\host\share
     rf"|(?:{_DAY},? )?(?:{MARK} )?{_MONTH} +(?={MARK})"
     rf"|(?:[a-fA-F]{{2,4}}::?){{1,7}}{MARK}{_HEX_PAIRS}*+"  # a MAC or IPv6 address

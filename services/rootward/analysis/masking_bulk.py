@@ -122,7 +122,7 @@ def _hashes(skeletons: Skeletons, watched: NDArray[np.uint64]) -> NDArray[np.uin
 
     eights = np.ndarray(len(skeletons.data) - 7, "<u8", skeletons.data, strides=(1,))
     hashes = _mixed(place.astype(np.uint64) + 1)
-    for offset in range(0, MAX_CODE, 8):
+    for offset in range(0, lengths.max(initial=0), 8):
         part = eights[starts + offset] & _LOW_BYTES[np.clip(lengths - offset, 0, 8)]
         hashes = _mixed(hashes ^ part)
     sums = np.zeros(len(watched), np.uint64)

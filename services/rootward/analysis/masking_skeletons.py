@@ -47,14 +47,12 @@ def skeletons_of(text: str) -> Skeletons:
     raw = np.frombuffer(data, np.uint8)
 
     variable = _in_variable_word(data)
-    edges = np.flatnonzero(variable[1:] != variable[:-1]) + 1
-    starts, ends = edges[::2], edges[1::2]
-    endings = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))[ends - 4]
-    spared = np.logical_or.reduce([endings == ending for ending in _ENDINGS])
-    if spared.any():
+    edges = np.flatnonzero(variable[1:] != variable[:-1])
+    starts, ends = edges[::2] + 1, edges[1::2] + 1
+    if len(spared := _with_kept_ending(data, ends)):
         for start, end in zip(starts[spared].tolist(), ends[spared].tolist(), strict=True):
             variable[start:end] = False
-        starts, ends = starts[~spared], ends[~spared]
+        starts, ends = np.delete(starts, spared), np.delete(ends, spared)
 
     marked = raw.copy()
     marked[starts] = ord(PLAIN_MARK)
@@ -64,6 +62,14 @@ def skeletons_of(text: str) -> Skeletons:
     breaks = np.flatnonzero(raw == ord("\n"))
     longest = int(np.diff(breaks).max()) - 1
     return Skeletons(lines, data, starts, ends, np.searchsorted(starts, breaks), longest)
+
+
+def _with_kept_ending(data: bytes, ends: Offsets) -> Offsets:
+    """Which words. The last letter alone rules out nearly all, and is quicker to fetch."""
+    last = np.frombuffer(data, np.uint8).take(ends - 1)
+    likely = np.flatnonzero(np.logical_or.reduce([last == ord(one[-1]) for one in KEPT_ENDINGS]))
+    endings = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))[ends[likely] - 4]
+    return likely.compress(np.isin(endings, _ENDINGS))
 
 
 def _in_variable_word(data: bytes) -> Flags:

@@ -74,6 +74,8 @@ def has_controls(text: str) -> bool:
 
 def tells_outcome(word: str) -> bool:
     """Whether a word, or a part of a compound such as onStop, says how something went."""
+    if word.isalpha() and word.islower() and word.isascii():  # as most are
+        return word in _OUTCOME_WORDS
     if "." in word and not word.endswith(("Error", "Exception")):
         word = word.rpartition(".")[2]
     return not _OUTCOME_WORDS.isdisjoint(map(str.lower, _PARTS.findall(word)))

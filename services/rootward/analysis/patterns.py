@@ -78,7 +78,7 @@ class Miner:
 
     def add(self, body: str, level: int = Level.UNKNOWN) -> int:
         """Counts a line, and returns the number of its pattern. Numbers count up from 0."""
-        number = self._count(log_pattern(body), codes_in(body), level, 1)
+        number = self._count((log_pattern(body), codes_in(body)), level, 1)
         self._keep_bound()
         return number
 
@@ -89,12 +89,12 @@ class Miner:
         lines = np.bincount(keys)
         present = np.flatnonzero(lines)
         numbers = np.empty_like(lines)
-        numbers[present] = [
-            self._count(*kinds[key // _LEVELS], key % _LEVELS, count)
-            for key, count in zip(present.tolist(), lines[present].tolist(), strict=True)
-        ]
+        kind, level = np.divmod(present, _LEVELS)
+        found = map(kinds.__getitem__, kind.tolist())
+        numbers[present] = list(map(self._count, found, level.tolist(), lines[present].tolist()))
         self._keep_bound()
-        return list(numbers[keys].data)
+        added: list[int] = numbers[keys].tolist()
+        return added
 
     def templates(self) -> list[Template]:
         """What has been learned so far, most frequent first. Later lines may regroup it."""
@@ -107,7 +107,8 @@ class Miner:
             found.append(template)
         return sorted(found, key=lambda one: (-one.count, one.text))
 
-    def _count(self, text: str, codes: tuple[str, ...], level: int, lines: int) -> int:
+    def _count(self, kind: tuple[str, tuple[str, ...]], level: int, lines: int) -> int:
+        text, codes = kind
         pattern = self._by_masked.get(text)
         # A line that was grouped with others does not bring another level among them.
         if pattern is None or (level not in pattern.levels and pattern.text != text):
