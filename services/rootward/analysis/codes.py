@@ -45,6 +45,10 @@ _GAP_CHARACTERS = " =:\"'[(#\\"
 _CUE_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^A-Za-z _.-]")
 _CUE_ENDINGS = tuple({cue.split()[-1] for cue in _CUES})
 _CUE_REACH = 36
+_CUE_BACKWARDS = re.compile(
+    f"{_V}[{re.escape(_GAP_CHARACTERS)}]*+(?:{'|'.join(sorted(cue[::-1] for cue in _CUE_ENDINGS))})"
+)
+_MAYBE_REASON = re.compile(f"{_V}[ :(]{{1,2}}[A-Z]")
 _NOT_STATUS_CODES = frozenset({"area", "country", "coupon", "postal", "verification", "zip"})
 _VARIABLE = re.compile(_V)
 _COUNTS_NOTHING = re.compile(_NO_UNIT)
@@ -136,6 +140,9 @@ def places_in(skeleton: str) -> Places:
         found = _AFTER_REQUEST.search(skeleton) or _IN_COLUMN.search(skeleton)
         statuses = {found.start(1)} if found else set()
     outcomes = _outcomes(skeleton) if _OUTCOME_SIGN.search(skeleton) else ()
+    named = _named(skeleton, capitals)
+    if not (statuses or outcomes or _may_have_places(skeleton)):
+        return Places(named, ()) if named else _NO_PLACES
     cued: list[tuple[int, str]] = []
     others: list[tuple[int, str]] = []
     for index, match in enumerate(_VARIABLE.finditer(skeleton)):
@@ -148,14 +155,21 @@ def places_in(skeleton: str) -> Places:
             others.append((index, ""))
         if kind != "http" and skeleton.endswith(_MAYBE_VERSION, 0, at):
             others.append((index, "after_version"))
-    if not (named := _named(skeleton, capitals)) and not cued and not others:
-        return _NO_PLACES
     return Places(named, tuple(sorted(cued[:_MAX_PLACES] + others)))
 
 
 def is_failure(code: str) -> bool:
     """False for the codes that mean success, such as "status 200" and "exit 0"."""
     return not _FINE.fullmatch(code)
+
+
+def _may_have_places(skeleton: str) -> bool:
+    """Rules out most lines at once. Backwards, a search stops only at the variables."""
+    return bool(
+        MARK in skeleton
+        or _CUE_BACKWARDS.search(skeleton.lower()[::-1])
+        or _MAYBE_REASON.search(skeleton)
+    )
 
 
 def _outcomes(skeleton: str) -> set[int]:

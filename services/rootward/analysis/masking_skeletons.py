@@ -21,6 +21,7 @@ _KINDS = bytes(
     for byte in range(256)
 )
 _ENDINGS = np.frombuffer("".join(KEPT_ENDINGS).encode(), "<u4")
+_PIECE = 1 << 15
 _MARGIN = b" " * MAX_CODE  # so that several bytes can be read at once around any word
 
 Flags = NDArray[np.bool_]
@@ -58,10 +59,16 @@ def skeletons_of(text: str) -> Skeletons:
     marked[starts] = ord(PLAIN_MARK)
     marked[starts[_may_be_code(raw, starts, ends)]] = ord(MARK)
     variable[starts] = False
-    lines = np.compress(~variable, marked).tobytes().split(b"\n")[1:-1]
+    lines = _without(marked, variable).split(b"\n")[1:-1]
     breaks = np.flatnonzero(raw == ord("\n"))
     longest = int(np.diff(breaks).max()) - 1
     return Skeletons(lines, data, starts, ends, np.searchsorted(starts, breaks), longest)
+
+
+def _without(raw: NDArray[np.uint8], dropped: Flags) -> bytes:
+    """In pieces: numpy lists the places first, at eight bytes each, and that should stay cached."""
+    pieces = (slice(at, at + _PIECE) for at in range(0, len(raw), _PIECE))
+    return b"".join([raw[piece].compress(~dropped[piece]).data for piece in pieces])
 
 
 def _with_kept_ending(data: bytes, ends: Offsets) -> Offsets:
