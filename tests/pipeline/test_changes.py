@@ -222,3 +222,13 @@ def test_fields_can_be_put_together_again(seed):
 
     spec = {"spec": value(3)}
     assert nest(flatten(spec)) == spec
+
+
+@pytest.mark.parametrize("kind", ["errors", "logs"])
+def test_a_blip_minutes_earlier_does_not_hide_the_change_that_broke_it(kind):
+    history = {0: shop(), 440: shop(container=env(MODE="fast"))}
+    blip = Fault(kind, "billing", 330, 339, 1.0)
+    made = traffic(500, blip, Fault(kind, "billing", 442, size=0.3), calls=CHAIN, rate=4.0)
+    [incident] = watched(history, 500, made).incidents
+    assert incident.began_ns == at(440)
+    assert diffs(incident) == [FieldChange(MODE, "safe", "fast")]

@@ -21,6 +21,7 @@ _MAX_RECENT = 30  # while a change is gathering evidence
 _MAX_OUTCOMES = 500
 # Recovery counts once the fault, had it gone on, would have shown this many more times.
 _MISSED_EVENTS = 5
+_LULL_WINDOWS = 6
 _ALREADY_USUAL = 0.9  # a share that cannot rise enough to matter
 _ANCHOR_EVENTS = 50
 _ANCHOR_DOUBLES_NS = 2 * HOUR
@@ -55,7 +56,7 @@ class Track:
         for outcome in rule.suspects(self.recent):
             if outcome not in shifts and (shift := self._best_shift(outcome, rule)):
                 shift.confirmed = _is_confirmed(shift, rule, warm_ns)
-                shifts[outcome] = shift
+                shifts[outcome] = self._after_last_lull(shift, rule) if shift.confirmed else shift
         self.shifts = shifts
 
     @property
@@ -147,6 +148,28 @@ class Track:
         ]
         return max(shifts, key=rule.score, default=None)
 
+    def _after_last_lull(self, shift: Shift, rule: Rule) -> Shift:
+        """An earlier blip helps to confirm a change, but must not date it before its cause."""
+        excess = shift.after.rate - shift.before.rate
+        since_ns, calm_windows, calm_total = shift.since_ns, 0, 0.0
+        for sample in self._samples_from(shift.since_ns):
+            if _shows(shift, sample, shift.events_in(sample), rule):
+                if calm_windows >= _LULL_WINDOWS and calm_total * excess >= _MISSED_EVENTS:
+                    since_ns = sample.window_ns
+                calm_windows, calm_total = 0, 0.0
+            else:
+                calm_windows, calm_total = calm_windows + 1, calm_total + sample.total
+        if since_ns == shift.since_ns:
+            return shift
+        usual = shift.usual_events, shift.usual_total, shift.limit_s, shift.usual_s
+        later = Shift(shift.outcome, since_ns, *usual, confirmed=True)
+        for sample in self._samples_from(since_ns):
+            _extend(later, sample, rule)
+        return later
+
+    def _samples_from(self, since_ns: int) -> Iterator[Sample]:
+        return (sample for sample in self.recent if sample.window_ns >= since_ns)
+
     def _cannot_rise(self, outcome: str, rule: Rule) -> bool:
         if self.settled.total:
             return self.settled.counts.get(outcome, 0) > _ALREADY_USUAL * self.settled.total
@@ -165,10 +188,14 @@ class Track:
             before.add(first)
 
 
+def _shows(shift: Shift, sample: Sample, events: dict[str, float], rule: Rule) -> bool:
+    return bool(events) and rule.shows(shift, Share(sum(events.values()), sample.total))
+
+
 def _extend(shift: Shift, sample: Sample, rule: Rule) -> bool:
     """Returns whether the sample looks like the change."""
     events = shift.events_in(sample)
-    is_bad = bool(events) and rule.shows(shift, Share(sum(events.values()), sample.total))
+    is_bad = _shows(shift, sample, events, rule)
     if is_bad or shift.bad_windows:
         shift.extend(sample, events, is_bad)
     return is_bad
