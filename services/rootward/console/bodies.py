@@ -3,12 +3,13 @@
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from rootward.errors import BadInput, TooLarge
 from rootward.formats.text import quoted
 from rootward.web.errors import UnsupportedMedia, media_type
 from rootward.web.origins import is_from_a_page
+from rootward.web.receiving import bounded_body
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -27,17 +28,13 @@ async def body_of(
     )
     if not is_json and (is_from_a_page(request.headers) or not optional):
         raise unsupported
-    body = bytearray()
+    if is_json:
+        too_long = TooLarge(f"the body is too long: a text may have {MAX_CHARACTERS} characters")
+        body = await bounded_body(request, _MAX_BODY_BYTES, too_long)
+    else:
+        body = await bounded_body(request, 0, unsupported)
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if body and not is_json:
-                raise unsupported
-            if len(body) > _MAX_BODY_BYTES:
-                raise TooLarge(f"the body is too long: a text may have {MAX_CHARACTERS} characters")
         return model.model_validate_json(b"{}" if optional and not body else body)
-    except ClientDisconnect as error:
-        raise BadInput("the connection closed before the body was complete") from error
     except ValidationError as error:
         first = error.errors()[0]
         where = quoted(".".join(map(str, first["loc"]))) if first["loc"] else "the body"

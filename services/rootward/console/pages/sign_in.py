@@ -6,14 +6,15 @@ from urllib.parse import parse_qsl
 
 from anyio import to_thread
 from fastapi import APIRouter
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from rootward.console.pages.replies import page
-from rootward.errors import BadInput, TooLarge
+from rootward.errors import TooLarge
 from rootward.settings.model import Settings
 from rootward.web import sessions
 from rootward.web.access import Access, allow, matches, secret_bytes
+from rootward.web.receiving import bounded_body
 
 _MAX_FORM_BYTES = 2**14
 _LONGEST_NAME = 100
@@ -75,12 +76,6 @@ def _set_cookie(request: Request, reply: Response, token: bytes, value: str, age
 
 
 async def _fields_of(request: Request) -> dict[str, str]:
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _MAX_FORM_BYTES:
-                raise TooLarge("that is too long for a token and a name")
-    except ClientDisconnect as error:
-        raise BadInput("the connection closed before the form was complete") from error
+    too_long = TooLarge("that is too long for a token and a name")
+    body = await bounded_body(request, _MAX_FORM_BYTES, too_long)
     return dict(parse_qsl(body.decode(errors="replace")))
