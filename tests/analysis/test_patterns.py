@@ -18,6 +18,10 @@ def mined(lines, level=Level.INFO, miner=None):
     return {one.text: one for one in miner.templates()}
 
 
+def add(miner, line, level=Level.UNKNOWN):
+    miner.add_all([line], [level])
+
+
 def noise(count, start=""):
     rng = random.Random(count)
     words = ("".join(rng.choices(ascii_lowercase[6:], k=7)) for _ in range(6 * count))
@@ -74,8 +78,8 @@ def test_one_500_among_200s_is_a_variant():
 def test_variants_are_bounded_but_have_room_for_a_status():
     miner = Miner(10)
     for number in range(1000):
-        miner.add(f"code={number} status=200")
-    miner.add("code=1 status=500")
+        add(miner, f"code={number} status=200")
+    add(miner, "code=1 status=500")
     (template,) = miner.templates()
     assert len(template.variants) < 70
     assert (template.variants["status 500"], template.variants[OTHER_CODES]) == (1, 937)
@@ -85,7 +89,7 @@ def test_templates_do_not_depend_on_order_or_batching():
     lines = [f"{verb} {name} at 5" for verb in ("greeted", "paid") for name in NAMES]
     miner = Miner(5000)
     for line in reversed(lines):
-        miner.add(line, Level.INFO)
+        add(miner, line, Level.INFO)
     assert [(one.id, one.count) for one in miner.templates()] == [
         (one.id, one.count) for one in mined(lines).values()
     ]
@@ -94,7 +98,7 @@ def test_templates_do_not_depend_on_order_or_batching():
 def test_at_the_bound_names_fold_into_their_template():
     miner = Miner(20)
     for line in noise(500):
-        miner.add(f"greeted {line[:7]} warmly")
+        add(miner, f"greeted {line[:7]} warmly")
     assert [(one.text, one.count) for one in miner.templates()] == [("greeted <*> warmly", 500)]
 
 
@@ -112,7 +116,7 @@ def test_an_error_and_the_routine_outlast_a_flood_of_shapes(position, flood, sta
     lines.insert(position, ("disk failed with errno 5", level))
     miner = Miner(40)
     for line in [("tick 1", Level.INFO)] * 50 + lines:
-        miner.add(*line)
+        add(miner, *line)
     found = {one.text: one for one in miner.templates()}
     assert len(found) <= 40
     assert sum(one.count for one in found.values()) == 1051

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rootward.analysis.codes import is_failure
-from rootward.analysis.masking import VARIABLE, codes_in, log_pattern, pattern_id
+from rootward.analysis.masking import VARIABLE, pattern_id
 from rootward.analysis.masking_bulk import BulkMasker
 from rootward.analysis.masking_words import tells_failure
 from rootward.analysis.templates import learn
@@ -25,7 +25,7 @@ class Template:
     """Lines that are one message."""
 
     text: str
-    numbers: list[int]  # what `Miner.add` returned for its lines
+    numbers: list[int]  # what `Miner.add_all` returned for its lines
     pattern_ids: list[str]  # of its first few masked lines
     levels: dict[int, int] = field(default_factory=dict)  # lines by level
     variants: dict[str, int] = field(default_factory=dict)  # lines by status or error code
@@ -76,14 +76,8 @@ class Miner:
         self._by_masked: dict[str, Template] = {}
         self._next_number = 0
 
-    def add(self, body: str, level: int = Level.UNKNOWN) -> int:
-        """Counts a line, and returns the number of its pattern. Numbers count up from 0."""
-        number = self._count((log_pattern(body), codes_in(body)), level, 1)
-        self._keep_bound()
-        return number
-
     def add_all(self, bodies: Sequence[str], levels: Sequence[int]) -> list[int]:
-        """Like `add`, and much faster for thousands of lines."""
+        """Counts lines, and returns the number of each one's pattern. Numbers count up from 0."""
         kinds, kind_of = self._masker.classify(bodies)
         keys = kind_of * _LEVELS + np.frombuffer(bytes(levels), np.uint8)
         lines = np.bincount(keys)
