@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from rootward.events.telemetry import Metric
 from tests.support.pipeline import (
     events_of,
     incidents_of,
@@ -12,7 +13,7 @@ from tests.support.pipeline import (
     verdict,
 )
 from tests.support.series import gauge
-from tests.support.traffic import CHAIN, Fault, Pod, ramp, traffic
+from tests.support.traffic import CHAIN, Fault, Pod, Traffic, at, ramp, traffic
 
 REPLICAS = {"billing": [Pod(f"billing-{letter}", f"node-{letter}") for letter in "abcd"]}
 # The three on node-b do not call each other, so only the node joins them.
@@ -60,6 +61,15 @@ def test_neighbours_that_suffer_together_blame_their_node(fault, kind):
     incident = the_incident(traffic(300, Fault(fault, "node-b", 150), rate=1, pods=PODS))
     assert blamed(incident) == ("node", "node-b", kind)
     assert "web" in incident.affected
+
+
+def test_a_starved_node_with_no_metrics_of_its_own_outranks_a_latency_metric():
+    latency = [
+        Metric(at(second), "web", "p95_latency", 40 if second < 150 else 900)
+        for second in range(0, 300, 5)
+    ]
+    made = traffic(300, Fault("busy", "node-b", 150), rate=1, pods=PODS) + Traffic(metrics=latency)
+    assert blamed(the_incident(made)) == ("node", "node-b", "node.contention")
 
 
 def test_a_node_is_blamed_when_it_holds_one_replica_of_each_service():
