@@ -2,18 +2,22 @@
 
 import os
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
+from confluent_kafka.admin import AdminClient
 
 from rootward.adapters.bus import Message
 from rootward.adapters.kafka import KafkaBus
 from rootward.cli.main import SERVICES
+from rootward.doctor import own
 from rootward.errors import Unavailable
 from rootward.events.topics import Topic
 from rootward.runtime.permissions import NEEDS
 from rootward.runtime.services import STATEFUL, indexers
 from rootward.settings.load import load
+from rootward.settings.model import Settings
 from tests.deploy.kafka_users import Users, bindings
 from tests.support.commands import Running, eventually, rootward
 from tests.support.doctoring import finding
@@ -137,6 +141,22 @@ def test_the_doctor_explains_a_listener_that_is_advertised_wrongly(native_kafka)
 
     assert "Kafka answers, but sends clients on to 127.0.0.1:" in found
     assert "correct the broker's advertised.listeners" in found
+
+
+@pytest.mark.parametrize("delay_s", [0.002, 0.005, 0.01, 0.02])
+def test_a_wrong_listener_is_explained_when_the_client_asks_late(
+    native_kafka, monkeypatch, delay_s
+):
+    class Late(AdminClient):
+        def list_topics(self, **arguments):
+            time.sleep(delay_s)  # as on a busy machine
+            return super().list_topics(**arguments)
+
+    monkeypatch.setattr("rootward.adapters.kafka_survey.AdminClient", Late)
+    settings = Settings(kafka={"bootstrap_servers": native_kafka[0].misadvertised})
+
+    with pytest.raises(Unavailable, match="correct the broker's advertised"):
+        own.kafka(settings, None)
 
 
 def test_a_user_who_may_write_nowhere_is_told_so(users):

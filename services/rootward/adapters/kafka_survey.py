@@ -1,5 +1,6 @@
 """What Kafka says of itself. Unlike the bus, this creates no topic."""
 
+import re
 import time
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from rootward.adapters.kafka_config import client_config, topic_name
-from rootward.adapters.reachability import Address
+from rootward.adapters.reachability import Address, why_unreachable
 from rootward.errors import BadInput, Unavailable
 from rootward.events.topics import Topic
 from rootward.settings.model import KafkaSettings
@@ -20,6 +21,8 @@ _REMEDIES = {
 }
 # A listener that wants SASL, or a client's certificate, only hangs up.
 _OTHERWISE = "that this port is Kafka's, and whether it needs kafka.sasl_mechanism or a certificate"
+# How the client's errors name a broker that Kafka told it of. A configured one ends in /bootstrap.
+_ADVERTISED = re.compile(r"(?:\w+://)?\[?(\S+?)\]?:(\d+)/\d+: ")
 
 
 class Survey(NamedTuple):
@@ -56,11 +59,22 @@ def survey(settings: KafkaSettings) -> Survey:
             admin.poll(0)  # the reason comes as a callback
             reasons = [one for one in problems if one.code() != KafkaError._ALL_BROKERS_DOWN]
             if reasons or time.monotonic() > deadline:
+                # The client may move on to an advertised address before it has asked.
+                for named in filter(None, (_ADVERTISED.match(one.str()) for one in reasons)):
+                    _check_advertised(Address(named[1], int(named[2]), settings.tls))
                 reason = reasons[0] if reasons else error.args[0]
                 remedy = _REMEDIES.get(reason.code(), _OTHERWISE)
                 raise Unavailable(f"{reason.str()}; check {remedy}") from error
+    brokers = [Address(str(one.host), one.port, settings.tls) for one in found.brokers.values()]
+    for broker in brokers:
+        _check_advertised(broker)
     names = (topic_name(settings, topic) for topic in Topic)
-    return Survey(
-        [Address(str(one.host), one.port, settings.tls) for one in found.brokers.values()],
-        [name for name in names if name not in found.topics],
-    )
+    return Survey(brokers, [name for name in names if name not in found.topics])
+
+
+def _check_advertised(broker: Address) -> None:
+    if problem := why_unreachable(broker):
+        raise Unavailable(
+            f"Kafka answers, but sends clients on to {broker}, and {problem};"
+            " correct the broker's advertised.listeners"
+        )

@@ -42,12 +42,6 @@ def api(settings: Settings, url: str | None) -> Result:
 def kafka(settings: Settings, role: str | None) -> Result:
     def ask() -> Result:
         found = survey(settings.kafka)
-        for broker in found.brokers:
-            if problem := why_unreachable(broker):
-                raise Unavailable(
-                    f"Kafka answers, but sends clients on to {broker}, and {problem};"
-                    " correct the broker's advertised.listeners"
-                )
         if missing := found.missing_topics:
             return warning(
                 f"{len(missing)} topics, such as {missing[0]}, are missing or hidden from this"
