@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from rootward.events.telemetry import Metric
 from tests.support.pipeline import (
     events_of,
     incidents_of,
@@ -13,7 +12,7 @@ from tests.support.pipeline import (
     verdict,
 )
 from tests.support.series import gauge
-from tests.support.traffic import CHAIN, Fault, Pod, Traffic, at, ramp, traffic
+from tests.support.traffic import CHAIN, Fault, Pod, ramp, step, traffic
 
 REPLICAS = {"billing": [Pod(f"billing-{letter}", f"node-{letter}") for letter in "abcd"]}
 # The three on node-b do not call each other, so only the node joins them.
@@ -64,11 +63,8 @@ def test_neighbours_that_suffer_together_blame_their_node(fault, kind):
 
 
 def test_a_starved_node_with_no_metrics_of_its_own_outranks_a_latency_metric():
-    latency = [
-        Metric(at(second), "web", "p95_latency", 40 if second < 150 else 900)
-        for second in range(0, 300, 5)
-    ]
-    made = traffic(300, Fault("busy", "node-b", 150), rate=1, pods=PODS) + Traffic(metrics=latency)
+    made = traffic(300, Fault("busy", "node-b", 150), rate=1, pods=PODS)
+    made += gauge("p95_latency", 300, step(150, 40, 900), every=5, service="web")
     assert blamed(the_incident(made)) == ("node", "node-b", "node.contention")
 
 
